@@ -1,0 +1,30 @@
+/* What the policy, the runner and the verifier must agree on about a cell. */
+#pragma once
+
+#define CELL_WORKSPACE "/workspace"
+#define CELL_PATH "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+
+/* A receipt's seal holds only if every one of these stood. */
+enum wall {
+	WALL_USER_NS,
+	WALL_MOUNT_NS,
+	WALL_PID_NS,
+	WALL_NET_NS,
+	WALL_IPC_NS,
+	WALL_UTS_NS,
+	WALL_CGROUP_NS,
+	WALL_UNPRIVILEGED,
+	WALL_PIVOT_ROOT,
+	WALL_MOUNTS,
+	WALL_CAPABILITIES,
+	WALL_NO_NEW_PRIVS,
+	WALL_SESSION,
+	WALL_DESCRIPTORS,
+	WALL_LIMITS,
+	WALL_LANDLOCK,
+	WALL_SECCOMP,
+	WALL_ENVIRONMENT,
+	WALL_COUNT,
+};
+
+extern const char *const wall_names[WALL_COUNT];

@@ -1,0 +1,188 @@
+/* Manifests as text. */
+
+#include "common/base/codec.h"
+#include "common/base/error.h"
+#include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/store/manifest.h"
+
+#define NO_CONTENT "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
+enum {
+	NANOSECONDS = 1000000000
+};
+
+static void
+write_path(struct buf *out, const char *path)
+{
+	for (size_t n; path[n = strcspn(path, "\\\n")]; path += n + 1) {
+		buf_put(out, bytes(path, n));
+		buf_puts(out, path[n] == '\n' ? "\\n" : "\\\\");
+	}
+	buf_puts(out, path);
+	buf_putc(out, '\n');
+}
+
+static void
+write_entry(struct buf *out, const struct entry *e)
+{
+	buf_putc(out, e->type);
+	buf_putc(out, ' ');
+	buf_puts(out, entry_has_content(e) ? digest_hex(e->sha256).s : NO_CONTENT);
+	buf_putc(out, ' ');
+	buf_int(out, entry_has_content(e) ? e->size : 0);
+	buf_putc(out, ' ');
+	write_path(out, e->path);
+}
+
+static void
+write_time(struct buf *out, struct timespec t, const char *path)
+{
+	buf_int(out, t.tv_sec);
+	size_t point = out->n;
+	buf_int(out, NANOSECONDS + t.tv_nsec); /* nine digits, after a 1 that makes way */
+	out->p[point] = '.';
+	buf_putc(out, ' ');
+	write_path(out, path);
+}
+
+struct digest
+manifest_digest(const struct manifest *m, bool (*keep)(const struct entry *))
+{
+	AUTO_BUF struct buf line = { 0 };
+	struct hasher h;
+
+	hash_start(&h);
+	for (size_t i = 0; i < m->n; i++) {
+		if (keep && !keep(&m->entries[i]))
+			continue;
+		line.n = 0;
+		write_entry(&line, &m->entries[i]);
+		hash_add(&h, buf_str(&line));
+	}
+	return hash_end(&h);
+}
+
+bool
+manifest_store(const struct store *store, const struct manifest *m, struct summary *sum)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	*sum = (struct summary){ 0 };
+	for (size_t i = 0; i < m->n; i++) {
+		const struct entry *e = &m->entries[i];
+
+		write_entry(&text, e);
+		sum->files += e->type != ENTRY_DIRECTORY;
+		sum->bytes += entry_has_content(e) ? e->size : 0;
+	}
+	if (!blob_put(store, buf_str(&text), &sum->root))
+		return false;
+	text.n = 0;
+	write_time(&text, m->mtime, ".");
+	for (size_t i = 0; i < m->n; i++)
+		write_time(&text, m->entries[i].mtime, m->entries[i].path);
+	return blob_put(store, buf_str(&text), &sum->times);
+}
+
+static bool
+read_path(struct str text, struct buf *path)
+{
+	path->n = 0;
+	for (struct str plain; str_cut(&text, '\\', &plain); text = str_from(text, 1)) {
+		if (text.n == 0 || (*text.p != 'n' && *text.p != '\\'))
+			return false;
+		buf_put(path, plain);
+		buf_putc(path, *text.p == 'n' ? '\n' : '\\');
+	}
+	buf_put(path, text);
+
+	const char *p = buf_cstr(path);
+	return path->n && strlen(p) == path->n && *p != '/' && !path_has_part(p, "..");
+}
+
+static bool
+read_entries(struct str text, struct manifest *m)
+{
+	AUTO_BUF struct buf path = { 0 };
+
+	for (struct str line, type, hex, size; text.n;) {
+		struct entry e = { 0 };
+
+		if (!str_cut(&text, '\n', &line) || !str_cut(&line, ' ', &type) || type.n != 1 ||
+		    !*type.p || !strchr("fxld-", *type.p) || !str_cut(&line, ' ', &hex) ||
+		    !hex_decode(hex, e.sha256.b, sizeof(e.sha256.b)) ||
+		    !str_cut(&line, ' ', &size) || !text_to_int(size, &e.size) ||
+		    !read_path(line, &path) ||
+		    (m->n && strcmp(m->entries[m->n - 1].path, path.p) >= 0))
+			return false;
+		e.type = *type.p;
+		e.path = path.p;
+		manifest_add(m, &e);
+	}
+	return true;
+}
+
+static bool
+read_time(struct str *text, struct timespec *t)
+{
+	struct str line, seconds, fraction;
+	bool negative = str_skip(text, "-");
+	int64_t whole, part;
+
+	if (!str_cut(text, '\n', &line) || !str_cut(&line, '.', &seconds) ||
+	    !str_cut(&line, ' ', &fraction) || fraction.n != 9)
+		return false;
+	while (fraction.n > 1 && str_skip(&fraction, "0"))
+		continue;
+	if (!text_to_int(seconds, &whole) || !text_to_int(fraction, &part))
+		return false;
+	*t = (struct timespec){ negative ? -whole : whole, part };
+	return true;
+}
+
+static bool
+read_times(struct str text, struct manifest *m)
+{
+	bool ok = read_time(&text, &m->mtime);
+
+	for (size_t i = 0; ok && i < m->n; i++)
+		ok = read_time(&text, &m->entries[i].mtime);
+	return ok && text.n == 0;
+}
+
+static bool
+malformed(struct digest d)
+{
+	return fail(STATUS_INVALID, "%s is not a manifest", digest_hex(d).s);
+}
+
+bool
+manifest_load(const struct store *store, const struct summary *sum, struct manifest *m)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	return blob_read(store, sum->root, &text) &&
+	    (read_entries(buf_str(&text), m) || malformed(sum->root)) &&
+	    blob_read(store, sum->times, &text) &&
+	    (read_times(buf_str(&text), m) || malformed(sum->times));
+}
+
+void
+summary_write(struct json *section, const struct summary *sum)
+{
+	json_set_digest(section, "root", sum->root);
+	json_set_digest(section, "times", sum->times);
+	json_set_int(section, "files", sum->files);
+	json_set_int(section, "bytes", sum->bytes);
+}
+
+bool
+summary_read(const struct json *section, struct summary *sum)
+{
+	sum->files = json_to_int(json_get(section, "files"), 0);
+	sum->bytes = json_to_int(json_get(section, "bytes"), 0);
+	return (digest_parse(json_text_at(section, "root"), &sum->root) &&
+	           digest_parse(json_text_at(section, "times"), &sum->times)) ||
+	    fail(STATUS_INVALID, "the record names no manifest");
+}

@@ -1,0 +1,51 @@
+/*
+ * The store holds all that is too big or too private for a record. A blob is a file named by
+ * its SHA-256, and whoever reads one checks it, so a damaged blob is lost but never believed.
+ */
+#pragma once
+
+#include "common/crypto/digest.h"
+#include "common/store/state.h"
+
+enum {
+	SALT_SIZE = 32
+};
+
+struct store {
+	struct state state;
+	int blobs, tmp;
+};
+
+/* Opens the state directory too. */
+bool store_open(struct store *);
+
+bool blob_put(const struct store *, struct str content, struct digest *);
+bool blob_has(const struct store *, struct digest, int64_t size);
+/* Move a file of the state directory's own, whose digest is known, in. Syncs nothing. */
+bool blob_adopt(const struct store *, int dir, const char *path, struct digest, int64_t size);
+/* Unchecked: the caller hashes what it reads. */
+int blob_open(const struct store *, struct digest);
+bool blob_read(const struct store *, struct digest, struct buf *);
+/* Check it while writing it to `out`, or to nowhere if that is -1. */
+bool blob_copy(const struct store *, struct digest, int out);
+
+/* Blobs that must outlast a crash. Past a few, syncing the whole file system is quicker. */
+struct unsynced {
+	struct digest blobs[32];
+	size_t n;
+};
+
+void unsynced_add(struct unsynced *, struct digest);
+bool unsynced_sync(const struct store *, const struct unsynced *);
+
+/*
+ * A private value is stored after a salt, so that its digest gives no way to guess it. The salt
+ * is a MAC of the purpose and the value: on one host equal requests stay equal.
+ */
+bool blob_put_salted(const struct store *, const unsigned char *secret, const char *purpose,
+    struct str value, struct digest *);
+bool blob_read_salted(const struct store *, const char *hex, struct arena *, struct str *value);
+
+/* Make `name` in `dir` a symbolic link that holds a short text, replacing what was there. */
+bool store_put_note(const struct store *, int dir, const char *name, const char *text);
+bool store_get_note(int dir, const char *name, char *text, size_t size);

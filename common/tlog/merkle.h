@@ -1,0 +1,31 @@
+/* The Merkle tree of RFC 6962. */
+#pragma once
+
+#include "common/crypto/digest.h"
+
+enum {
+	PROOF_MAX = 64
+};
+
+/* An inclusion proof: the hashes from a leaf's sibling upward. */
+struct merkle_path {
+	struct digest hashes[PROOF_MAX];
+	size_t n;
+};
+
+/* Where the hashes of whole subtrees are kept. The one at (level, n) starts at leaf n << level. */
+struct merkle_tree {
+	bool (*get)(void *self, unsigned level, uint64_t n, struct digest *);
+	bool (*put)(void *self, unsigned level, uint64_t n, struct digest);
+	void *self;
+};
+
+struct digest merkle_leaf(struct str data);
+struct digest merkle_node(struct digest left, struct digest right);
+
+/* Put the leaf with this index, and each subtree that it completes. */
+bool merkle_append(const struct merkle_tree *, uint64_t index, struct digest leaf);
+bool merkle_root(const struct merkle_tree *, uint64_t size, struct digest *);
+bool merkle_prove(const struct merkle_tree *, uint64_t index, uint64_t size, struct merkle_path *);
+bool merkle_includes(struct digest root, uint64_t size, uint64_t index, struct digest leaf,
+    const struct merkle_path *);
