@@ -1,0 +1,83 @@
+# GNU make. Run ./configure first.
+#
+#   all       the tools, in build/bin
+#   install   the tools and the manual; honours PREFIX and DESTDIR
+#   check     the tests
+#   lint      formatters and linters, on code, tests and manual
+#   bench     speed, as ratios to peers
+#   format    rewrite the C sources in the house style
+
+-include config.mk
+
+BINDIR = $(PREFIX)/bin
+MANDIR = $(PREFIX)/share/man
+EXAMPLEDIR = $(PREFIX)/share/doc/bulkhead/policy-examples
+
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+OUR_CPPFLAGS = -std=c11 -D_GNU_SOURCE -I. -Ibuild/gen
+HARDENING = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fPIE -fstack-protector-strong -fstack-clash-protection
+COMPILE = $(CC) $(OUR_CPPFLAGS) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections \
+	$(CPPFLAGS) $(CFLAGS)
+LINK_WITH = $(LINK) -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now $(LDFLAGS)
+LIBS = -lsodium -lcrypto -lyaml $(YAJL)
+
+TOOLS = $(notdir $(wildcard cmd/b-*))
+PROGRAMS = $(TOOLS:%=build/bin/%)
+PAGES = $(wildcard man/*.[157])
+objects = $(patsubst %.c,build/obj/%.o,$(wildcard $(1)/*.c))
+
+.PHONY: all install uninstall clean distclean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(PROGRAMS)
+
+build/obj/%.o: %.c Makefile | configured
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# An archive, so that each tool links only the part of common/ that it uses.
+build/libcommon.a: $(call objects,common/*)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+build/bin/%: $$(call objects,cmd/$$*) build/libcommon.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LINK_WITH) -o $@ $^ $(LIBS)
+
+build/obj/cmd/b-cell/walls.o: build/gen/filters.h
+
+build/gen/filters.h: $(wildcard cmd/b-cell/gen/*) | configured
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -o build/gen/mkfilter cmd/b-cell/gen/mkfilter.c -lseccomp
+	build/gen/mkfilter >$@
+
+.PHONY: configured
+configured:
+	@test -f config.mk || { echo 'make: run ./configure first' >&2; exit 1; }
+
+$(call objects,common/*) $(call objects,cmd/*): $(wildcard config.mk)
+
+install: all
+	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(EXAMPLEDIR)"
+	install -m 755 $(PROGRAMS) "$(DESTDIR)$(BINDIR)"
+	install -m 644 policy-examples/*.yaml "$(DESTDIR)$(EXAMPLEDIR)"
+	for page in $(PAGES); do \
+		install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man$${page##*.}" $$page || exit; \
+	done
+
+uninstall:
+	for tool in $(TOOLS); do rm -f "$(DESTDIR)$(BINDIR)/$$tool"; done
+	for page in $(notdir $(PAGES)); do rm -f "$(DESTDIR)$(MANDIR)/man$${page##*.}/$$page"; done
+	rm -rf "$(DESTDIR)$(EXAMPLEDIR)"
+
+clean:
+	rm -rf build
+
+distclean: clean
+	rm -f config.mk config.log
+
+include t/rules.mk
+
+-include $(wildcard build/obj/*/*/*.d)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "common/record/record.h"
+#include "common/store/snapshot.h"
+#include "common/store/walk.h"
+
+struct admit {
+	struct store store;
+	struct snapshots snapshots;
+	int seen; /* store/seen: what is remembered of each workspace */
+	struct stat private[PRIVATE_PATHS_MAX]; /* state directories and the key, which no cell may
+	                                           see */
+	size_t private_count;
+};
+
+/* admit.c */
+bool admit_work(void *admit, struct record *);
+
+/* directory.c: snapshot the directory `top`, whose path this is, and return `inputs`. */
+struct json *admit_directory(const struct admit *, struct arena *, int top, const char *path);
+
+/* git.c: set inputs.git and inputs.commit from the snapshot's own files. */
+void git_describe(const struct snapshot_reader *, const struct manifest *, struct json *inputs);
+bool outside_git(const struct entry *);

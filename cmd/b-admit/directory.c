@@ -1,0 +1,235 @@
+/*
+ * Taking a snapshot of a directory that may be changing, and may be hostile. A tree that stat(2)
+ * shows to be as it was costs only the walk. Otherwise what differs from the last full copy goes
+ * into a new layer over it, until those layers have cost as much as a new full copy would.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cmd/b-admit/memory.h"
+#include "common/base/clock.h"
+#include "common/base/dir.h"
+
+/* Making a file costs about as much as copying this many bytes. */
+enum {
+	COST_OF_ENTRY = 16 * KiB,
+	OMITTED_LISTED = 16
+};
+
+struct source {
+	const struct admit *admit;
+	int top;
+	atomic_bool unsettled; /* some file could change again without stat(2) showing it */
+};
+
+/*
+ * Will the next write to this file move its ctime? Not within the same clock tick, nor through a
+ * mapping that is writable already. A read lease is granted only if nobody has the file open for
+ * writing; where we may not ask for one, a flush makes mappings fault again.
+ */
+static bool
+settled(int fd, const struct stat *st)
+{
+	if (changed_just_now(st->st_ctim))
+		return false;
+	if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
+		return fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
+	return errno != EAGAIN && (fdatasync(fd) == 0 || errno == EROFS || errno == EINVAL);
+}
+
+static void
+distrust(struct source *s, struct entry *e)
+{
+	e->seen = (struct identity){ 0 };
+	s->unsettled = true;
+}
+
+/* It is closed to us, or is no longer what the walk found. */
+static bool
+omit(struct source *s, struct entry *e)
+{
+	if (errno != EACCES && errno != ENOENT && errno != ELOOP && errno != ENOTDIR &&
+	    errno != EINVAL && errno != ENXIO)
+		return fail_errno("%s", e->path);
+	if (errno != EACCES || changed_just_now(e->seen.ctime))
+		distrust(s, e);
+	e->type = ENTRY_OMITTED;
+	return true;
+}
+
+static bool
+fill(void *source, struct entry *e, int layer)
+{
+	struct source *s = source;
+	char target[PATH_MAX];
+	struct stat st;
+
+	if (e->type == ENTRY_LINK) {
+		if (changed_just_now(e->seen.ctime))
+			distrust(s, e);
+		return entry_read_link(s->top, e->path, target) ? layer_put_link(layer, e, target)
+		                                                : omit(s, e);
+	}
+
+	AUTO_CLOSE int fd = entry_open(s->top, e->path, &st);
+	if (fd < 0)
+		return omit(s, e);
+	/* The walk decided that this name may be admitted; a file renamed onto it since may not be.
+	 */
+	for (size_t i = 0; i < s->admit->private_count; i++) {
+		errno = ENOENT;
+		if (same_file(&st, &s->admit->private[i]))
+			return omit(s, e);
+	}
+
+	bool as_walked = same_time(st.st_ctim, e->seen.ctime) && st.st_ino == e->seen.ino;
+	entry_from_stat(e, &st);
+	if (!as_walked || !settled(fd, &st))
+		distrust(s, e);
+	return layer_put_file(layer, e, fd);
+}
+
+static bool
+unchanged(const struct entry *now, const struct entry *then)
+{
+	if (now->type != then->type || !same_time(now->mtime, then->mtime))
+		return false;
+	return now->type == ENTRY_DIRECTORY ||
+	    (now->size == then->size && now->seen.dev == then->seen.dev &&
+	        now->seen.ino == then->seen.ino && same_time(now->seen.ctime, then->seen.ctime));
+}
+
+/* Mark what the base holds already, unless a new full copy is now the better buy. */
+static bool
+inherit(struct manifest *tree, const struct manifest *base, struct memory *memory)
+{
+	int64_t full = 0, partial = 0;
+	size_t b = 0, matched = 0;
+
+	for (struct entry *e = tree->entries; e != tree->entries + tree->n; e++) {
+		int order = -1;
+
+		while (b < base->n && (order = strcmp(base->entries[b].path, e->path)) < 0)
+			b++;
+		matched += order == 0;
+		if (order == 0 && unchanged(e, &base->entries[b])) {
+			e->inherited = true;
+			e->sha256 = base->entries[b].sha256;
+		}
+		full += COST_OF_ENTRY + e->size;
+		partial += e->inherited ? 0 : COST_OF_ENTRY + e->size;
+	}
+	memory->spent += partial + COST_OF_ENTRY * (int64_t)(base->n - matched);
+	if (memory->spent < full)
+		return true;
+	for (size_t i = 0; i < tree->n; i++)
+		tree->entries[i].inherited = false;
+	return false;
+}
+
+static void
+note_omitted(const struct manifest *tree, struct json *inputs)
+{
+	struct json *paths = json_new(inputs->arena, JSON_ARRAY);
+	int64_t count = 0;
+
+	for (size_t i = 0; i < tree->n; i++)
+		if (tree->entries[i].type == ENTRY_OMITTED && count++ < OMITTED_LISTED)
+			json_push_text(paths, tree->entries[i].path);
+	if (count) {
+		struct json *omitted = json_set_new(inputs, "omitted", JSON_OBJECT);
+
+		json_set_int(omitted, "count", count);
+		json_set(omitted, "paths", paths);
+	}
+}
+
+/* Write the layer in `scratch`, and move it into the store unless an equal snapshot is there. */
+static bool
+build(const struct admit *a, struct source *source, const struct scratch *scratch,
+    struct manifest *tree, struct memory *memory)
+{
+	AUTO_MANIFEST struct manifest base = { 0 };
+	bool partial = base_load(a, memory, &base) && inherit(tree, &base, memory);
+	struct snapshot made = { { scratch->name, memory->base_layer }, partial ? 2 : 1 }, found;
+	AUTO_CLOSE int layer = layer_new(scratch->fd, "layer");
+	struct summary sum;
+
+	if (!partial)
+		manifest_free(&base);
+	if (layer < 0 || !layer_write(layer, tree, partial ? &base : NULL, fill, source))
+		return false;
+	manifest_free(&base);
+	note_omitted(tree, memory->inputs);
+	manifest_drop_omitted(tree);
+	if (!manifest_store(&a->store, tree, &sum))
+		return false;
+	if (partial && snapshot_find(&a->snapshots, &sum, &found))
+		made = found;
+	else if (renameat(scratch->fd, "layer", a->snapshots.layers, scratch->name.s) < 0)
+		return fail_errno("can't move the snapshot into the store");
+	else if (!snapshot_publish(&a->snapshots, &sum, &made))
+		return false;
+	if (!partial) {
+		memory->base = sum;
+		memory->base_layer = scratch->name;
+		memory->spent = 0;
+		base_save(a, memory, tree);
+	}
+
+	AUTO_READER struct snapshot_reader reader;
+	if (!snapshot_open(&a->snapshots, &made, &reader))
+		return false;
+	summary_write(memory->inputs, &sum);
+	json_set_digest(memory->inputs, "source", manifest_digest(tree, outside_git));
+	json_set_new(memory->inputs, "labels", JSON_ARRAY);
+	git_describe(&reader, tree, memory->inputs);
+	return true;
+}
+
+static bool
+still_stored(const struct admit *a, const struct json *inputs)
+{
+	struct snapshot snapshot;
+	struct summary sum;
+
+	return summary_read(inputs, &sum) && snapshot_find(&a->snapshots, &sum, &snapshot) &&
+	    faccessat(a->store.blobs, digest_hex(sum.root).s, F_OK, 0) == 0 &&
+	    faccessat(a->store.blobs, digest_hex(sum.times).s, F_OK, 0) == 0;
+}
+
+struct json *
+admit_directory(const struct admit *a, struct arena *arena, int top, const char *path)
+{
+	struct walk how = {
+		.budget = default_budget, .omit = a->private, .omit_count = a->private_count
+	};
+	struct source source = { .admit = a, .top = top };
+	AUTO_MANIFEST struct manifest tree = { 0 };
+	struct scratch scratch;
+	struct memory memory;
+
+	if (!tree_walk(top, &how, &tree))
+		return NULL;
+
+	struct digest fingerprint = fingerprint_of(&tree);
+	memory_load(a, arena, path, &memory);
+	if (digest_eq(fingerprint, memory.fingerprint) && still_stored(a, memory.inputs))
+		return memory.inputs;
+
+	signal(SIGIO, SIG_IGN); /* how the kernel would ask for a lease back */
+	manifest_sort(&tree);
+	memory.inputs = json_new(arena, JSON_OBJECT);
+	bool ok =
+	    scratch_new(a->store.tmp, &scratch) && build(a, &source, &scratch, &tree, &memory);
+	scratch_drop(a->store.tmp, &scratch);
+	if (!ok)
+		return NULL;
+	memory.fingerprint = source.unsettled ? (struct digest){ 0 } : fingerprint;
+	memory_save(a, arena, &memory);
+	return memory.inputs;
+}

@@ -1,0 +1,70 @@
+/* The executable's digest, read through the finished cell's own view of its files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/statvfs.h>
+
+#include "cmd/b-cell/runner.h"
+#include "common/base/clock.h"
+#include "common/base/dir.h"
+
+/* Below this, hashing is quicker than remembering. */
+enum {
+	REMEMBER_FROM = 128 * KiB
+};
+
+/*
+ * Only the host's system files are remembered, and only within one boot. The workspace is the
+ * one writable mount that a command can be in, and its inode numbers mean nothing.
+ */
+static bool
+memo_name(const struct runner *runner, int fd, const struct stat *st, struct hex *name)
+{
+	AUTO_BUF struct buf facts = { 0 };
+	struct statvfs mount;
+
+	if (st->st_size < REMEMBER_FROM || changed_just_now(st->st_ctim) ||
+	    fstatvfs(fd, &mount) < 0 || !(mount.f_flag & ST_RDONLY))
+		return false;
+	buf_printf(&facts, "%s %ju %ju %jd %jd.%ld", runner->snapshots.boot, (uintmax_t)st->st_dev,
+	    (uintmax_t)st->st_ino, (intmax_t)st->st_size, (intmax_t)st->st_ctim.tv_sec,
+	    st->st_ctim.tv_nsec);
+	*name = digest_hex(digest_of(buf_str(&facts)));
+	return true;
+}
+
+bool
+exe_hash(const struct runner *runner, const struct cell *c, struct digest *digest)
+{
+	char path[64];
+	struct stat st;
+	struct hex name, memo;
+
+	snprintf(path, sizeof(path), "/proc/%d/root", (int)c->workload);
+	AUTO_CLOSE int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int fd = root < 0
+	    ? -1
+	    : open_resolved(root, c->grant->exe, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0,
+	          RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return false;
+	if (!S_ISREG(st.st_mode) || !(st.st_mode & 0111)) {
+		errno = S_ISDIR(st.st_mode) ? EISDIR : EACCES;
+		return false;
+	}
+
+	AUTO_CLOSE int memos = memo_name(runner, fd, &st, &name)
+	    ? state_dir(&runner->store.state, "store/digests")
+	    : -1;
+	if (memos >= 0 && store_get_note(memos, name.s, memo.s, sizeof(memo.s)) &&
+	    digest_parse(memo.s, digest))
+		return true;
+
+	int64_t size = st.st_size;
+	if (!digest_copy(fd, -1, &size, digest))
+		return false;
+	if (memos >= 0)
+		store_put_note(&runner->store, memos, name.s, digest_hex(*digest).s);
+	return true;
+}

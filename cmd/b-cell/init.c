@@ -1,0 +1,229 @@
+/* The cell's two processes. Read cell_init() and become_workload() from top to bottom. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/b-cell/cell.h"
+#include "common/base/clock.h"
+#include "common/base/dir.h"
+
+enum {
+	CHANNEL_FD = 3
+};
+
+static bool
+tell(const struct cell *c, enum report_kind kind, int value, const char *text)
+{
+	struct report report = { .kind = kind, .value = value };
+
+	snprintf(report.nonce.s, sizeof(report.nonce.s), "%s", c->nonce);
+	snprintf(report.text, sizeof(report.text), "%s", text);
+	return write_all(c->channel, bytes(&report, sizeof(report)));
+}
+
+static _Noreturn void
+give_up(const struct cell *c, enum report_kind kind, int value)
+{
+	tell(c, kind, value, error_text());
+	_exit(1);
+}
+
+static void
+need(const struct cell *c, enum wall wall, bool raised)
+{
+	if (!raised)
+		give_up(c, c->no_overlay ? REPORT_NO_OVERLAY : REPORT_NO_WALL, (int)wall);
+}
+
+static void
+must(const struct cell *c, bool done)
+{
+	if (!done)
+		give_up(c, REPORT_FAILURE, (int)error_status());
+}
+
+/* If b-cell has died, the channel is closed and so is this. */
+static void
+await_parent(const struct cell *c)
+{
+	char byte;
+
+	if (!read_exact(c->channel, &byte, 1))
+		_exit(1);
+}
+
+/* Leave only the three streams and the channel. All four start above 2, in no set order. */
+static bool
+arrange_descriptors(struct cell *c)
+{
+	for (int fd = 0; fd < 3; fd++)
+		if (dup2(c->streams[fd], fd) < 0)
+			return fail_errno("dup2");
+	if (c->channel != CHANNEL_FD && dup3(c->channel, CHANNEL_FD, O_CLOEXEC) < 0)
+		return fail_errno("dup3");
+	c->channel = CHANNEL_FD;
+	return syscall(SYS_close_range, CHANNEL_FD + 1, ~0U, 0) == 0 || fail_errno("close_range");
+}
+
+static bool
+enter_workspace(const struct grant *g)
+{
+	AUTO_CLOSE int top = open(CELL_WORKSPACE, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int cwd = open_beneath(top, g->cwd, O_PATH | O_DIRECTORY, 0);
+
+	return (cwd >= 0 && fchdir(cwd) == 0) ||
+	    fail(STATUS_INVALID, "cwd %s: %s", g->cwd,
+	        errno == ELOOP ? "it passes through a symbolic link; name the real folder"
+	                       : strerror(errno));
+}
+
+static void
+default_signals(void)
+{
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* By path, since a script started by descriptor would not know its own name. */
+static void
+execute(const struct grant *g)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	size_t count = 0;
+
+	execve(g->exe, g->argv, g->envp);
+	if (errno != ENOEXEC)
+		return;
+
+	/* A file with no "#!" is a shell script, as it is to execvp(3). */
+	while (g->argv[count])
+		count++;
+	char **argv = arena_alloc(&arena, count + 2, sizeof(*argv));
+	memcpy(argv + 1, g->argv, count * sizeof(*argv));
+	argv[0] = "sh";
+	argv[1] = (char *)g->exe;
+	execve("/bin/sh", argv, g->envp);
+}
+
+static _Noreturn void
+become_workload(struct cell *c)
+{
+	must(c, enter_workspace(c->grant));
+	/* Only here, which puts init beyond the reach of the workload's ptrace and signals. */
+	need(c, WALL_LANDLOCK, enter_landlock(c));
+	need(c, WALL_LIMITS, set_limits(c->grant));
+	prctl(PR_SET_DUMPABLE, 1); /* or b-cell could not look at us */
+	tell(c, REPORT_READY, c->landlock_abi, "");
+	await_parent(c);
+
+	default_signals();
+	execute(c->grant);
+	tell(c, REPORT_NO_EXEC, errno, "");
+	_exit(1);
+}
+
+/* Collect the dead. False when no child is left. */
+static bool
+reap(pid_t workload, int options, int *status, bool *ended)
+{
+	pid_t pid;
+	int s;
+
+	while ((pid = waitpid(-1, &s, options | __WALL)) > 0) {
+		if (pid == workload) {
+			*status = s;
+			*ended = true;
+		}
+	}
+	return pid == 0;
+}
+
+/*
+ * The run is over when the workload ends. At the timeout, or on a signal from b-cell, every
+ * process is asked to stop and has a grace period. The clock is kept here so that it runs even
+ * while b-cell is stopped.
+ */
+static _Noreturn void
+supervise(const struct cell *c, pid_t workload, const sigset_t *signals)
+{
+	int64_t deadline = monotonic_ms() + c->grant->timeout_ms;
+	bool ended = false, stopping = false, timed_out = false;
+	int status = 0;
+
+	while (reap(workload, WNOHANG, &status, &ended) && (stopping || !ended)) {
+		int64_t left = deadline - monotonic_ms();
+		siginfo_t info = { 0 };
+		int number = left <= 0
+		    ? SIGTERM
+		    : sigtimedwait(
+		          signals, &info, &(struct timespec){ left / 1000, left % 1000 * 1000000 });
+
+		if (left <= 0 && stopping)
+			break;
+		/* A sender outside the cell has no process id in it. */
+		if (number < 0 || number == SIGCHLD || info.si_pid != 0 || stopping)
+			continue;
+		stopping = true;
+		timed_out = left <= 0;
+		deadline = monotonic_ms() + GRACE_MS;
+		kill(-1, number);
+		kill(-1, SIGCONT);
+	}
+	kill(-1, SIGKILL);
+	reap(workload, 0, &status, &ended);
+	tell(c, timed_out ? REPORT_TIMED_OUT : REPORT_ENDED, status, "");
+	_exit(0);
+}
+
+void
+cell_init(struct cell *c)
+{
+	struct open_layers layers;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	need(c, WALL_SESSION, setsid() >= 0 || fail_errno("setsid"));
+	if (!c->grant->network)
+		need(c, WALL_NET_NS, raise_loopback());
+
+	await_parent(c); /* which maps our ids */
+	must(c, layers_open(c->layers, &layers));
+	need(c, WALL_UNPRIVILEGED, become_user(c->grant));
+	/* A change of user clears these two. Had b-cell died before them, no release would come. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_DUMPABLE, 0);
+
+	need(c, WALL_MOUNTS, root_build(c, &layers));
+	need(c, WALL_PIVOT_ROOT, root_enter());
+	need(c, WALL_ENVIRONMENT, fix_identity(c->grant));
+	need(c, WALL_DESCRIPTORS, arrange_descriptors(c));
+	/* All that needs privilege is done. Seccomp needs no_new_privs, and forbids the steps
+	 * above. */
+	need(c, WALL_CAPABILITIES, drop_capabilities());
+	need(c, WALL_NO_NEW_PRIVS,
+	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 || fail_errno("prctl"));
+	need(c, WALL_SECCOMP, load_seccomp(c->grant));
+
+	pid_t workload = fork();
+	must(c, workload >= 0 || fail_errno("can't fork in the cell"));
+	if (workload == 0)
+		become_workload(c);
+	for (int fd = 0; fd < 3; fd++)
+		close(fd);
+	await_parent(c);
+	supervise(c, workload, &signals);
+}

@@ -1,0 +1,202 @@
+#include "cmd/b-cell/plan.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base/dir.h"
+#include "common/base/path.h"
+#include "common/record/cell.h"
+
+#define EMPTY_DIRECTORY "/var/empty"
+#define EMPTY_FILE "/etc/fstab"
+
+/* The host's own, where it has them. A link stays a link. */
+static const char *const system_paths[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
+	"/libx32", "/sys/devices/system/cpu", "/etc/ssl/certs", "/etc/ssl/cert.pem",
+	"/etc/ssl/openssl.cnf", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
+	"/etc/pki/tls/cert.pem" };
+
+/* What compilers and interpreters need from /etc. None of it names a user or holds a secret. */
+static const char *const etc_globs[] = { "alternatives", "ld.so.cache", "ld.so.conf*", "ld-musl-*",
+	"services", "protocols", "mime.types", "os-release", "debian_version", "java", "java-*",
+	"maven", "python3*", "perl", "R", "fonts", "terminfo", "groff", "fpc*.cfg", "gnucobol",
+	"crypto-policies", "ca-certificates" };
+
+static const struct plan_step skeleton[] = {
+	{ PLAN_DIRECTORY, "/dev", NULL },
+	{ PLAN_DIRECTORY, "/etc", NULL },
+	{ PLAN_DIRECTORY, "/home", NULL },
+	{ PLAN_DIRECTORY, "/var", NULL },
+	{ PLAN_DIRECTORY, EMPTY_DIRECTORY, NULL },
+	{ PLAN_FILE, EMPTY_FILE, "" },
+	{ PLAN_FILE, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n" },
+	{ PLAN_LINK, "/etc/mtab", "/proc/self/mounts" },
+	{ PLAN_PRIVATE, "/tmp", NULL },
+	{ PLAN_PRIVATE, "/var/tmp", NULL },
+	{ PLAN_PRIVATE, "/dev/shm", NULL },
+	{ PLAN_PROC, "/proc", NULL },
+	{ PLAN_HIDE, "/proc/cmdline", EMPTY_FILE },
+	{ PLAN_HIDE, "/proc/keys", EMPTY_FILE },
+	{ PLAN_DEVICE, "/dev/null", "/dev/null" },
+	{ PLAN_DEVICE, "/dev/zero", "/dev/zero" },
+	{ PLAN_DEVICE, "/dev/full", "/dev/full" },
+	{ PLAN_DEVICE, "/dev/random", "/dev/random" },
+	{ PLAN_DEVICE, "/dev/urandom", "/dev/urandom" },
+	{ PLAN_DEVICE, "/dev/tty", "/dev/tty" },
+	{ PLAN_TERMINALS, "/dev/pts", NULL },
+	{ PLAN_LINK, "/dev/ptmx", "pts/ptmx" },
+	{ PLAN_LINK, "/dev/fd", "/proc/self/fd" },
+	{ PLAN_LINK, "/dev/stdin", "/proc/self/fd/0" },
+	{ PLAN_LINK, "/dev/stdout", "/proc/self/fd/1" },
+	{ PLAN_LINK, "/dev/stderr", "/proc/self/fd/2" },
+};
+
+static void
+add(struct plan *p, enum step_kind kind, const char *path, const char *source)
+{
+	if (p->n == p->cap) {
+		struct plan_step *steps =
+		    arena_alloc(p->arena, p->cap = 2 * p->n + 64, sizeof(*steps));
+
+		p->steps = p->n ? memcpy(steps, p->steps, p->n * sizeof(*steps)) : steps;
+	}
+	p->steps[p->n++] = (struct plan_step){ kind, path, source };
+}
+
+static void
+add_parents(struct plan *p, const char *path)
+{
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		const char *parent = arena_str(p->arena, bytes(path, (size_t)(slash - path)));
+		size_t i = 0;
+
+		while (i < p->n && !streq(p->steps[i].path, parent))
+			i++;
+		if (i == p->n)
+			add(p, PLAN_DIRECTORY, parent, NULL);
+	}
+}
+
+static void
+share(struct plan *p, const char *path)
+{
+	char target[PATH_MAX];
+	struct stat st;
+
+	if (lstat(path, &st) < 0)
+		return;
+	add_parents(p, path);
+	if (store_get_note(AT_FDCWD, path, target, sizeof(target)))
+		add(p, PLAN_LINK, path, arena_str(p->arena, str(target)));
+	else if (S_ISDIR(st.st_mode) || S_ISREG(st.st_mode))
+		add(p, S_ISDIR(st.st_mode) ? PLAN_HOST_DIRECTORY : PLAN_HOST_FILE, path, path);
+}
+
+static int
+name_order(const void *a, const void *b)
+{
+	return strcmp(((const struct plan_step *)a)->path, ((const struct plan_step *)b)->path);
+}
+
+static void
+share_etc(struct plan *p)
+{
+	AUTO_CLOSEDIR DIR *etc = dir_open(AT_FDCWD, "/etc");
+	size_t first = p->n;
+
+	for (const char *name; etc && (name = dir_next(etc));)
+		for (size_t i = 0; i < LEN(etc_globs); i++)
+			if (*name == *etc_globs[i] && fnmatch(etc_globs[i], name, 0) == 0)
+				share(p, arena_printf(p->arena, "/etc/%s", name));
+	qsort(p->steps + first, p->n - first, sizeof(*p->steps), name_order);
+}
+
+/* Cover a private place if it happens to lie in a shared one, as /usr/src/app does. */
+static void
+hide(struct plan *p, const char *path)
+{
+	char real[PATH_MAX];
+	struct stat st;
+
+	if (!path || !realpath(path, real) || stat(real, &st) < 0)
+		return;
+	for (size_t i = 0, n = p->n; i < n; i++)
+		if (p->steps[i].kind == PLAN_HOST_DIRECTORY && path_within(real, p->steps[i].path))
+			add(p, PLAN_HIDE, arena_str(p->arena, str(real)),
+			    S_ISDIR(st.st_mode) ? EMPTY_DIRECTORY : EMPTY_FILE);
+}
+
+/* Some accounts' home is /usr/sbin, and a workspace may be /usr/include. Those stay. */
+static void
+hide_unless_system(struct plan *p, const char *path)
+{
+	static const char *const system[] = { "/*", "/usr/*", "/usr/local/bin", "/usr/local/sbin",
+		"/usr/local/lib", "/usr/local/include", "/usr/local/share" };
+	bool is_system = false;
+
+	for (size_t i = 0; path && i < LEN(system); i++)
+		is_system = is_system || glob_match(system[i], path);
+	if (!is_system || streq(path, "/usr/src") || streq(path, "/usr/app"))
+		hide(p, path);
+}
+
+void
+plan_for_host(struct arena *arena, struct plan *p)
+{
+	const char *private[PRIVATE_PATHS_MAX];
+
+	*p = (struct plan){ .arena = arena };
+	for (size_t i = 0; i < LEN(skeleton); i++)
+		add(p, skeleton[i].kind, skeleton[i].path, skeleton[i].source);
+	for (size_t i = 0; i < LEN(system_paths); i++)
+		share(p, system_paths[i]);
+	share_etc(p);
+	for (size_t i = 0, n = private_paths(arena, private); i < n; i++)
+		hide(p, private[i]);
+	hide_unless_system(p, getenv("HOME"));
+}
+
+static void
+add_host_text(struct plan *p, const char *path, const char *more)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	file_read(AT_FDCWD, path, 16 * MiB, &text);
+	add(p, PLAN_FILE, path, arena_printf(p->arena, "%s\n%s", buf_cstr(&text), more));
+}
+
+void
+plan_for_run(struct arena *a, const struct plan *host, const struct grant *g, const char *workspace,
+    struct plan *p)
+{
+	const char *hosts =
+	    arena_printf(a, "127.0.0.1 localhost %s\n::1 localhost ip6-localhost\n", g->hostname);
+
+	*p = (struct plan){ a, host->steps, host->n,
+		host->n }; /* full, so the first add() copies it */
+	hide_unless_system(p, workspace);
+	add(p, PLAN_FILE, "/etc/hostname", arena_printf(a, "%s\n", g->hostname));
+	add(p, PLAN_FILE, "/etc/passwd",
+	    arena_printf(a,
+	        "root:x:0:0::/root:/bin/sh\n%s:x:%u:%u::%s:/bin/sh\n"
+	        "nobody:x:65534:65534::/var/empty:/bin/false\n",
+	        g->user, g->uid, g->uid, g->home));
+	add(p, PLAN_FILE, "/etc/group",
+	    arena_printf(a, "root:x:0:\n%s:x:%u:\nnogroup:x:65534:\n", g->user, g->uid));
+	/* A snapshot keeps no inode numbers or ctimes, and git would read every file again. */
+	add(p, PLAN_FILE, "/etc/gitconfig",
+	    arena_printf(a,
+	        "[user]\n\tname = %s\n\temail = %s@%s\n"
+	        "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n",
+	        g->user, g->user, g->hostname));
+	if (g->network) {
+		add_host_text(p, "/etc/hosts", hosts);
+		add_host_text(p, "/etc/resolv.conf", "");
+	} else {
+		add(p, PLAN_FILE, "/etc/hosts", hosts);
+	}
+	add(p, PLAN_PRIVATE, g->home, NULL);
+	add(p, PLAN_WORKSPACE, CELL_WORKSPACE, NULL);
+}

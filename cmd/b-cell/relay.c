@@ -1,0 +1,276 @@
+#include "cmd/b-cell/relay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "common/base/clock.h"
+#include "common/base/signals.h"
+#include "common/store/owner.h"
+
+enum {
+	IN,
+	OUT,
+	ERR
+};
+enum {
+	BLOCK = 64 * KiB,
+	TICK_MS = 100,
+	PATIENCE_MS = GRACE_MS + 3000
+};
+
+bool
+relay_open(struct relay *r, const int live[3], const struct grant *g, int dir)
+{
+	static const char *const names[] = { "stdin", "stdout", "stderr" };
+	bool ok = true;
+
+	*r = (struct relay){ .unsent = g->input };
+	for (int i = IN; i <= ERR; i++) {
+		int ends[2] = { -1, -1 };
+
+		/* The workload must own its pipes to open them again, as in ">/dev/stderr". */
+		ok = ok && pipe2(ends, O_CLOEXEC) == 0 && give_to_workload(ends[0], "") &&
+		    fcntl(ends[i == IN], F_SETFL, O_NONBLOCK) == 0;
+		r->ours[i] = ends[i == IN];
+		r->theirs[i] = ends[i != IN];
+		r->live[i] = i == IN && g->input.p ? -1 : live[i];
+		capture_start(&r->captures[i], names[i], dir, g->stream_size);
+	}
+	r->captures[IN].salted = true;
+	return ok || fail_errno("can't make the workload's pipes");
+}
+
+void
+relay_close(struct relay *r)
+{
+	for (int i = IN; i <= ERR; i++) {
+		close_fd(&r->ours[i]);
+		close_fd(&r->theirs[i]);
+		close_fd(&r->captures[i].file);
+	}
+}
+
+static void
+on_tick(int number UNUSED)
+{
+}
+
+/*
+ * The caller's streams are shared with other processes, so we may not make them non-blocking.
+ * Instead a tick interrupts a read or write that is stuck.
+ */
+static void
+set_ticking(bool on)
+{
+	struct timeval every = { .tv_usec = on ? TICK_MS * 1000 : 0 };
+	sigset_t alarm;
+
+	sigemptyset(&alarm);
+	sigaddset(&alarm, SIGALRM);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_tick }, NULL);
+	sigprocmask(SIG_UNBLOCK, &alarm, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ every, every }, NULL);
+}
+
+static void
+cancel(struct relay *r, int number)
+{
+	if (r->cancelled_by || !number)
+		return;
+	r->cancelled_by = number;
+	r->give_up_at = min64(r->give_up_at, monotonic_ms() + PATIENCE_MS);
+	if (r->cell->init > 0)
+		kill(r->cell->init, number);
+}
+
+/* A reader that has stopped reading delays a cancelled or timed-out run only so long. */
+static bool
+write_live(struct relay *r, int fd, struct str data)
+{
+	while (data.n) {
+		ssize_t n = write(fd, data.p, data.n);
+
+		if (n < 0 && errno == EAGAIN)
+			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, TICK_MS);
+		else if (n < 0 && errno != EINTR)
+			return false;
+		data = str_from(data, n < 0 ? 0 : (size_t)n);
+		cancel(r, signal_caught());
+		if (n < 0 && monotonic_ms() > r->give_up_at) {
+			errno = EPIPE;
+			return false;
+		}
+	}
+	return true;
+}
+
+/* False when there is nothing more to read just now. */
+static bool
+pass_output(struct relay *r, int i)
+{
+	char block[BLOCK];
+	ssize_t n = read(r->ours[i], block, sizeof(block));
+
+	if (n == 0)
+		close_fd(&r->ours[i]);
+	if (n <= 0)
+		return n < 0 && errno == EINTR;
+	capture_add(&r->captures[i], bytes(block, (size_t)n));
+	if (r->live[i] < 0 || write_live(r, r->live[i], bytes(block, (size_t)n)))
+		return true;
+
+	/* The reader has gone. Hash what is in the pipe, and let the workload find that out too. */
+	r->live_trouble = errno == EPIPE ? r->live_trouble : errno;
+	r->live[i] = -1;
+	if ((n = read(r->ours[i], block, sizeof(block))) > 0)
+		capture_add(&r->captures[i], bytes(block, (size_t)n));
+	close_fd(&r->ours[i]);
+	return false;
+}
+
+/* A job in the background must leave the terminal's input to the one in front. */
+static bool
+may_read(int fd)
+{
+	pid_t foreground = fd < 0 ? -1 : tcgetpgrp(fd);
+
+	return fd >= 0 && (foreground <= 0 || foreground == getpgrp());
+}
+
+static void
+take_input(struct relay *r)
+{
+	static char block[BLOCK];
+	ssize_t n = read(r->live[IN], block, sizeof(block));
+
+	if (n == 0 || (n < 0 && errno != EINTR && errno != EAGAIN))
+		r->input_ended = true;
+	r->unsent = bytes(block, n < 0 ? 0 : (size_t)n);
+	capture_add(&r->captures[IN], r->unsent);
+}
+
+static void
+give_input(struct relay *r)
+{
+	ssize_t n = r->unsent.n ? write(r->ours[IN], r->unsent.p, r->unsent.n) : 0;
+
+	if (n > 0)
+		r->unsent = str_from(r->unsent, (size_t)n);
+	if (r->unsent.n == 0 && (r->live[IN] < 0 || r->input_ended))
+		close_fd(&r->ours[IN]);
+}
+
+/* False when the cell has no more to say. */
+static bool
+take_report(struct relay *r)
+{
+	pid_t sender;
+
+	if (!cell_receive(r->cell, &r->end, &sender))
+		return false;
+	if (r->end.kind == REPORT_NO_EXEC)
+		r->exec_errno = r->end.value;
+	r->reported = sender == r->cell->init &&
+	    (r->end.kind == REPORT_ENDED || r->end.kind == REPORT_TIMED_OUT);
+	return !r->reported;
+}
+
+static bool
+take_turn(struct relay *r)
+{
+	enum {
+		PIPE_IN = ERR + 1,
+		CHANNEL,
+		SIGNAL,
+		NEXT_STAGE
+	};
+	bool wants_input = r->ours[IN] >= 0 && r->unsent.n == 0;
+	struct pollfd fds[] = {
+		[IN] = { wants_input && may_read(r->live[IN]) ? r->live[IN] : -1, POLLIN, 0 },
+		[OUT] = { r->ours[OUT], POLLIN, 0 },
+		[ERR] = { r->ours[ERR], POLLIN, 0 },
+		[PIPE_IN] = { r->unsent.n ? r->ours[IN] : -1, POLLOUT, 0 },
+		[CHANNEL] = { r->cell->channel, POLLIN, 0 },
+		[SIGNAL] = { r->cancelled_by ? -1 : signal_fd(), POLLIN, 0 },
+		[NEXT_STAGE] = { r->cancelled_by ? -1 : STDOUT_FILENO, 0, 0 },
+	};
+	int64_t left = r->give_up_at - monotonic_ms();
+
+	poll(fds, LEN(fds), (int)min64(left < 0 ? 0 : left, 1000));
+	if (fds[CHANNEL].revents && !take_report(r))
+		return false;
+	/* With the next stage gone there can be no receipt, so the work should not go on. */
+	cancel(r, signal_caught() ? signal_caught() : fds[NEXT_STAGE].revents ? SIGTERM : 0);
+	if (fds[IN].revents)
+		take_input(r);
+	give_input(r);
+	for (int i = OUT; i <= ERR; i++)
+		if (fds[i].revents)
+			pass_output(r, i);
+	return left > 0 || fail(STATUS_ERROR, "the cell's init stopped answering, and was killed");
+}
+
+bool
+relay_run(struct relay *r, struct cell *c)
+{
+	int64_t start = monotonic_ms();
+	bool live = r->live[OUT] >= 0;
+
+	r->cell = c;
+	r->give_up_at = start + c->grant->timeout_ms + PATIENCE_MS;
+	/* We keep the reading end of its input, to learn afterwards how much it left. */
+	close_fd(&r->theirs[OUT]);
+	close_fd(&r->theirs[ERR]);
+	give_input(r);
+	if (live)
+		set_ticking(true);
+	for (bool going = cell_release(c); going;)
+		going = take_turn(r);
+	r->wall_ms = monotonic_ms() - start;
+	if (!r->reported)
+		cell_kill(c);
+
+	int cancelled_by =
+	    r->cancelled_by; /* a signal from here on comes too late to have done it */
+	for (int i = OUT; i <= ERR; i++)
+		while (r->ours[i] >= 0 && pass_output(r, i))
+			continue;
+	r->cancelled_by = cancelled_by;
+	if (live)
+		set_ticking(false);
+	return r->reported;
+}
+
+/* Input is read ahead of the workload. A file gets back what was not used, as a shell expects. */
+static void
+note_unread(struct relay *r, struct json *input)
+{
+	int in_pipe = 0;
+
+	ioctl(r->theirs[IN], FIONREAD, &in_pipe);
+	int64_t unread =
+	    min64(in_pipe + (int64_t)r->unsent.n, json_to_int(json_get(input, "bytes"), 0));
+	if (unread == 0)
+		return;
+	json_set_int(input, "unread", unread);
+	if (r->live[IN] >= 0)
+		lseek(r->live[IN], -unread, SEEK_CUR);
+}
+
+bool
+relay_finish(
+    struct relay *r, const struct store *store, struct unsynced *unsynced, struct json *run)
+{
+	bool ok = true;
+
+	for (int i = IN; i <= ERR; i++)
+		if (!json_get(run, r->captures[i].name))
+			ok = capture_finish(&r->captures[i], store, unsynced, run) && ok;
+	note_unread(r, json_get(run, "stdin"));
+	errno = r->live_trouble;
+	return ok && (!errno || fail_errno("can't pass on the command's output"));
+}

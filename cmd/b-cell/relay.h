@@ -1,0 +1,32 @@
+/* A workload's life as b-cell sees it: carrying its streams and signals until it has ended. */
+#pragma once
+
+#include "cmd/b-cell/capture.h"
+#include "cmd/b-cell/cell.h"
+
+struct relay {
+	int live[3];            /* the caller's own streams, or -1 */
+	int ours[3], theirs[3]; /* the ends of the workload's pipes */
+	struct capture captures[3];
+	struct str unsent; /* standard input that the pipe has yet to take */
+	bool input_ended;
+	int live_trouble; /* errno, if output could not be passed on */
+
+	struct cell *cell;
+	int64_t give_up_at; /* by when init should long have ended it all */
+	int cancelled_by;   /* a signal, or 0 */
+
+	/* How it went: */
+	struct report end;
+	bool reported;
+	int exec_errno;
+	int64_t wall_ms;
+};
+
+/* Make the pipes. `dir` is the run's scratch directory. */
+bool relay_open(struct relay *, const int live[3], const struct grant *, int dir);
+/* Release the cell, and return when no process of the workload is left. */
+bool relay_run(struct relay *, struct cell *);
+/* Store the streams, and describe in `run` those that it does not describe already. */
+bool relay_finish(struct relay *, const struct store *, struct unsynced *, struct json *run);
+void relay_close(struct relay *);

@@ -1,0 +1,109 @@
+/* The walls that are not mounts. init.c gives the order. */
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "cmd/b-cell/cell.h"
+#include "common/store/owner.h"
+#include "common/walls/landlock.h"
+#include "filters.h"
+
+/* No id is root in this namespace, so changing to one keeps the capabilities that we have in it. */
+bool
+become_user(const struct grant *g)
+{
+	return !workload_owner()->other ||
+	    (setgroups(0, NULL) == 0 && setresgid(g->uid, g->uid, g->uid) == 0 &&
+	        setresuid(g->uid, g->uid, g->uid) == 0) ||
+	    fail_errno("can't give up root");
+}
+
+bool
+raise_loopback(void)
+{
+	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq lo = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING };
+
+	return (fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &lo) == 0) ||
+	    fail_errno("can't bring up loopback");
+}
+
+bool
+fix_identity(const struct grant *g)
+{
+	if (sethostname(g->hostname, strlen(g->hostname)) < 0 ||
+	    setdomainname("(none)", strlen("(none)")) < 0)
+		return fail_errno("can't set the host name");
+	return personality(g->aslr ? PER_LINUX : ADDR_NO_RANDOMIZE) >= 0 ||
+	    fail(STATUS_UNSEALED, "can't turn ASLR off: %s; a policy may say cell.aslr: true",
+	        strerror(errno));
+}
+
+/* A new user namespace starts with no ambient or inheritable ones. */
+bool
+drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { { 0 } };
+
+	for (int cap = 0; cap < 64 && prctl(PR_CAPBSET_DROP, cap, 0, 0, 0) == 0;)
+		cap++;
+	return syscall(SYS_capset, &header, none) == 0 || fail_errno("capset");
+}
+
+struct str
+filter_of(const struct grant *g)
+{
+	return g->compat ? bytes(compat_filter, sizeof(compat_filter))
+	                 : bytes(strict_filter, sizeof(strict_filter));
+}
+
+bool
+load_seccomp(const struct grant *g)
+{
+	struct str filter = filter_of(g);
+	struct sock_fprog program = { (unsigned short)(filter.n / sizeof(struct sock_filter)),
+		(void *)filter.p };
+
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0 ||
+	    fail_errno("can't load a filter");
+}
+
+bool
+set_limits(const struct grant *g)
+{
+	for (const struct limit *l = g->limits; l < g->limits + g->limit_count; l++)
+		if (setrlimit(l->resource, &l->value) < 0)
+			return fail_errno("can't limit %s", l->name);
+	return true;
+}
+
+/* The same as the mounts say, said a second time. TCP is left to the network namespace. */
+bool
+enter_landlock(struct cell *c)
+{
+	struct landlock l;
+	bool ok = landlock_start(&l, true);
+
+	if (!ok)
+		return fail(STATUS_UNSEALED,
+		    "%s; it needs Linux 5.19 or later, with landlock among the lsm= modules",
+		    strerror(errno));
+	ok = landlock_allow(&l, AT_FDCWD, "/", MAY_READ | MAY_RUN) &&
+	    landlock_allow(&l, AT_FDCWD, "/dev", MAY_WRITE);
+	for (const struct plan_step *s = c->plan->steps; ok && s < c->plan->steps + c->plan->n; s++)
+		if (step_is_writable(s))
+			ok = landlock_allow(&l, AT_FDCWD, s->path, MAY_EDIT);
+	c->landlock_abi = l.abi;
+	return (ok && landlock_enter(&l)) || fail_errno("can't apply the rules");
+}

@@ -1,0 +1,199 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/file.h>
+
+#include "cmd/b-export/export.h"
+#include "common/base/cli.h"
+#include "common/base/dir.h"
+#include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/record/filter.h"
+#include "common/walls/landlock.h"
+
+enum {
+	FLAG_OUT = FLAG_LONG,
+	FLAG_APPLY,
+	FLAG_STDIN,
+	FLAG_STDOUT,
+	FLAG_STDERR
+};
+
+static const struct flag flags[] = {
+	{ 'C', "directory", "DIR", "write here (default: the workspace, if we are in it)" },
+	{ 'k', "key", "FILE", "trust the public keys in FILE, and not this host's" },
+	{ FLAG_OUT, "out", "PATH", "write this changed file, folder or glob" },
+	{ FLAG_APPLY, "apply", NULL, "write every change, deletions too" },
+	{ FLAG_STDOUT, "stdout", NULL, "print the run's standard output, and write nothing" },
+	{ FLAG_STDERR, "stderr", NULL, "the same for its standard error" },
+	{ FLAG_STDIN, "stdin", NULL, "the same for its standard input" },
+	QUIET_FLAG,
+	{ 0 },
+};
+
+struct exporter {
+	struct filter filter;
+	struct store store;
+	struct trust trust;
+	char path[PATH_MAX];
+	int top;
+	bool top_given, apply;
+	struct json *globs;
+	const char *stream;
+};
+
+/* Receipts that came through a pipe go on down it. Otherwise a person is asking. */
+static bool
+is_filter(const struct exporter *x)
+{
+	return !x->stream && !*x->filter.files;
+}
+
+static bool
+start(void *exporter)
+{
+	struct exporter *x = exporter;
+
+	if ((x->trust.n == 0 && !trust_this_host(&x->trust)) || !store_open(&x->store))
+		return false;
+
+	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+	confine((struct place[]){ { root, MAY_READ }, { x->stream ? -1 : x->top, MAY_EDIT } }, 2);
+	return true;
+}
+
+/* A receipt says what was made, but only the operator says where it goes. */
+static bool
+open_tree(const struct exporter *x, const struct json *record, struct transfer *t)
+{
+	const char *workspace = json_to_name(t->arena, json_at(record, "context.workspace"));
+	const char *dir = json_to_name(t->arena, json_at(record, "request.dir"));
+
+	if (!x->top_given && !streq(workspace, x->path))
+		return fail(STATUS_INVALID,
+		    "the run's workspace was %s; go there, or say where to write with -C",
+		    workspace);
+	t->path = path_clean(t->arena, arena_printf(t->arena, "%s/%s", x->path, dir ? dir : ""));
+	if ((t->top = open_beneath(x->top, dir ? dir : ".", O_RDONLY | O_DIRECTORY, 0)) < 0)
+		return fail(STATUS_REFUSED, "%s: %s", t->path, strerror(errno));
+	flock(t->top, LOCK_EX); /* against another export; not every file system can */
+	return true;
+}
+
+static void
+tell(const struct exporter *x, const struct transfer *t)
+{
+	if (t->withheld)
+		say("withheld %" PRId64
+		    " protected file%s (.git, the policy or the state directory)",
+		    t->withheld, plural(t->withheld));
+	if (!is_filter(x) && !x->filter.quiet)
+		say("wrote %" PRId64 " file%s and deleted %" PRId64 " in %s", t->written,
+		    plural(t->written), t->deleted, t->path);
+}
+
+static bool export(const struct exporter *x, struct arena *arena, const struct json *record)
+{
+	const struct json *grant = json_at(record, "decision.grant.export");
+	bool everything = x->apply || (!x->globs && json_is_true(json_get(grant, "apply")));
+	bool asked = everything || x->globs || json_count(json_get(grant, "out"));
+	struct transfer t = { .store = &x->store, .arena = arena, .top = -1 };
+
+	if (!json_at(record, "run.outputs"))
+		return is_filter(x) ||
+		    fail(STATUS_REFUSED,
+		        "the receipt holds no outputs: nothing ran, or they were not kept");
+	if (!asked)
+		return is_filter(x) ||
+		    fail(STATUS_INVALID, "the run declared no outputs; say --apply, or --out PATH");
+	if (!json_is_true(json_get(grant, "allowed")))
+		return fail(
+		    STATUS_REFUSED, "the verdict was sandbox, which lets nothing be exported");
+
+	bool ok = open_tree(x, record, &t) && transfer_select(&t, record, x->globs, everything) &&
+	    transfer_check(&t) && transfer_write(&t);
+	if (ok)
+		tell(x, &t);
+	close_fd(&t.top);
+	manifest_free(&t.inputs);
+	manifest_free(&t.wanted);
+	return ok;
+}
+
+static void
+work(void *exporter, struct record *r)
+{
+	const struct exporter *x = exporter;
+	struct receipt receipt;
+
+	if (!receipt_take(r, &x->trust, &receipt) || (is_filter(x) && receipt_troubled(&receipt)))
+		return;
+	if (!is_filter(x))
+		r->status = STATUS_OK; /* the run's own fate is not the question */
+	if (!(x->stream ? stream_print(&x->store, receipt.record, x->stream)
+	                : export(x, r->arena, receipt.record)))
+		record_worsen(r);
+}
+
+static void
+write_nothing(void *exporter UNUSED, struct record *r UNUSED, struct buf *out UNUSED)
+{
+}
+
+static void
+add_glob(const struct cli *cli, struct arena *arena, struct exporter *x)
+{
+	const char *glob = *cli->value && *cli->value != '/' ? path_clean(arena, cli->value) : NULL;
+
+	if (!glob)
+		cli_misuse(cli,
+		    "--out: \"%s\" is not beneath the workspace; give a path relative to its top",
+		    cli->value);
+	if (!x->globs)
+		x->globs = json_new(arena, JSON_ARRAY);
+	json_push_text(x->globs, glob);
+}
+
+int
+main(int argc UNUSED, char **argv)
+{
+	struct cli cli = {
+		.tool = "b-export",
+		.usage = "usage: b-export [flags] [receipt ...]\n"
+		         "Verify receipts and write their outputs to your tree. With no file, pass "
+		         "them on.",
+		.tables = { flags },
+	};
+	static struct exporter x = { .filter = { .tool = &x,
+		                         .start = start,
+		                         .work = work,
+		                         .documents = true,
+		                         .slow = true } };
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *dir = NULL;
+
+	cli_start(&cli, argv);
+	for (int flag; (flag = cli_next(&cli));) {
+		if (flag == 'k' && !trust_add_file(&x.trust, cli.value))
+			return cli_failure();
+		if (flag == FLAG_OUT)
+			add_glob(&cli, &arena, &x);
+		if (flag >= FLAG_STDIN && x.stream)
+			cli_misuse(&cli, "print one stream at a time");
+		x.stream = flag >= FLAG_STDIN ? cli.flag->name : x.stream;
+		dir = flag == 'C' ? cli.value : dir;
+		x.apply |= flag == FLAG_APPLY;
+		x.filter.quiet |= flag == 'q';
+	}
+	if (x.stream && (x.apply || x.globs))
+		cli_misuse(
+		    &cli, "--%s writes nothing, so it can't go with --out or --apply", x.stream);
+	x.top_given = dir != NULL;
+	if (!realpath(dir ? dir : ".", x.path) ||
+	    (x.top = open(x.path, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+		cli_misuse(&cli, "%s: %s", dir ? dir : ".", strerror(errno));
+	x.filter.files = cli.operands;
+	x.filter.write = is_filter(&x) ? NULL : write_nothing;
+	return filter_run(&x.filter);
+}

@@ -1,0 +1,76 @@
+/* Choosing what to export. */
+#include "cmd/b-export/export.h"
+#include "common/base/path.h"
+
+static bool
+load(const struct transfer *t, const struct json *section, struct manifest *m)
+{
+	struct summary sum;
+
+	return !section || (summary_read(section, &sum) && manifest_load(t->store, &sum, m));
+}
+
+/* Mark, as `inherited`, the offered entries that a glob given to b-export covers. */
+static bool
+mark_covered(const struct transfer *t, struct manifest *offered, const char *glob)
+{
+	bool found = false;
+
+	for (struct entry *e = offered->entries; e != offered->entries + offered->n; e++)
+		if (e->type != ENTRY_DELETED && glob_covers(glob, e->path))
+			found = e->inherited = true;
+	return found ||
+	    fail(STATUS_INVALID, "%s: the run changed and declared no such path in %s", glob,
+	        t->path);
+}
+
+/* Withholding what was asked for by name is a refusal; what a folder or --apply swept up is not. */
+static bool
+withhold(struct transfer *t, const struct entry *e, const struct json *globs)
+{
+	for (size_t i = 0; i < json_count(globs); i++)
+		if (streq(json_to_name(t->arena, json_item(globs, i)), e->path))
+			return fail(STATUS_REFUSED,
+			    "%s is protected; only a policy's export.unprotect lets it be written",
+			    e->path);
+	t->withheld += e->type != ENTRY_DIRECTORY;
+	return true;
+}
+
+bool
+transfer_select(
+    struct transfer *t, const struct json *record, const struct json *globs, bool everything)
+{
+	AUTO_MANIFEST struct manifest offered = { 0 }, declared = { 0 };
+	struct protection protection;
+
+	if (!load(t, json_get(record, "inputs"), &t->inputs) ||
+	    !load(t, json_at(record, "run.outputs"), &offered) ||
+	    !load(t, json_at(record, "run.outputs.declared"), &declared))
+		return false;
+
+	/* What was declared is on offer even if the run did not have to change it. */
+	struct manifest changes = offered;
+	for (size_t i = 0; i < declared.n; i++) {
+		changes.entries = offered.entries;
+		if (!manifest_find(&changes, str(declared.entries[i].path)))
+			manifest_add(&offered, &declared.entries[i]);
+	}
+	manifest_sort(&offered);
+	for (size_t i = 0; i < json_count(globs); i++)
+		if (!mark_covered(t, &offered, json_to_name(t->arena, json_item(globs, i))))
+			return false;
+
+	const struct json *named = globs ? globs : json_at(record, "decision.grant.export.out");
+	protection_build(&protection, t, record);
+	for (const struct entry *e = offered.entries; e != offered.entries + offered.n; e++) {
+		if (!everything &&
+		    !(globs ? e->inherited : manifest_find(&declared, str(e->path)) != NULL))
+			continue;
+		if (!is_protected(&protection, e->path))
+			manifest_add(&t->wanted, e)->inherited = false;
+		else if (!withhold(t, e, named))
+			return false;
+	}
+	return true;
+}

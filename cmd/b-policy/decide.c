@@ -1,0 +1,31 @@
+/* The decision itself. No I/O: the filter and `explain` both call this. */
+#include "cmd/b-policy/policy.h"
+#include "common/base/path.h"
+
+const char *const verdict_names[] = { "allow", "sandbox", "escalate", "deny", NULL };
+
+int64_t
+rule_mismatch(const struct rule *rule, const struct command *c)
+{
+	if (rule->path && !streq(rule->path, c->path))
+		return 0;
+	for (size_t i = 0; i < rule->exec_count; i++) {
+		bool any = streq(rule->exec[i], "**");
+
+		if (any && i + 1 == rule->exec_count)
+			return -1;
+		if (i == c->count || (i > 0 && !any && !glob_match(rule->exec[i], c->argv[i])))
+			return (int64_t)i;
+	}
+	return c->count == rule->exec_count ? -1 : (int64_t)rule->exec_count;
+}
+
+const struct rule *
+decide(const struct policy *policy, const struct command *c)
+{
+	size_t i = 0;
+
+	while (i < policy->count && rule_mismatch(&policy->rules[i], c) >= 0)
+		i++;
+	return &policy->rules[i];
+}

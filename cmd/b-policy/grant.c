@@ -1,0 +1,120 @@
+/* Adding settings up. Later stages read only the result, never the policy. */
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "cmd/b-policy/settings.h"
+#include "common/base/text.h"
+#include "common/record/record.h"
+
+bool
+names_match(const struct json *globs, const char *name)
+{
+	for (size_t i = 0; i < json_count(globs); i++)
+		if (fnmatch(json_to_text(json_item(globs, i)), name, 0) == 0)
+			return true;
+	return false;
+}
+
+static struct json *
+preset(struct arena *arena, const struct setting *s)
+{
+	if (s->kind == KIND_ENV)
+		return json_new(arena, JSON_OBJECT);
+	if (s->kind == KIND_NAMES || s->kind == KIND_PATHS)
+		return json_new(arena, JSON_ARRAY);
+	return s->preset ? setting_parse(arena, s, s->preset) : NULL;
+}
+
+/* A later value replaces an earlier one, but lists and maps add up. */
+static struct json *
+add(struct json *sum, struct json *more)
+{
+	if (!more || !sum || (sum->type != JSON_ARRAY && sum->type != JSON_OBJECT))
+		return more ? more : sum;
+	for (size_t i = 0; i < more->n; i++) {
+		if (sum->type == JSON_OBJECT)
+			json_set(sum, more->members[i].key.p, json_item(more, i));
+		else
+			json_push(sum, json_item(more, i));
+	}
+	return sum;
+}
+
+static void
+pass_host_variables(struct json *env, const struct json *globs)
+{
+	for (char **v = environ; *v && json_count(globs); v++) {
+		struct str value = str(*v), name;
+
+		if (!str_cut(&value, '=', &name) || !text_is_name(name))
+			continue;
+
+		const char *key = arena_str(env->arena, name);
+		if (names_match(globs, key))
+			json_set_text(env, key, value.p);
+	}
+}
+
+static void
+build(const struct policy *p, struct rule *rule, const struct json *flags)
+{
+	const struct json *layers[] = { p->settings, rule->settings, flags };
+	bool sandbox = rule->verdict == VERDICT_SANDBOX;
+	struct json *grant = rule->grant = json_new(p->arena, JSON_OBJECT);
+
+	for (const struct setting *s = settings; s->key; s++) {
+		struct json *section = json_get(grant, s->section), *sum = preset(p->arena, s);
+
+		for (size_t i = 0; i < LEN(layers); i++)
+			sum = add(sum, json_get(json_get(layers[i], s->section), s->key));
+		if (!section)
+			section = json_set_new(grant, s->section, JSON_OBJECT);
+		if (sum)
+			json_set(section,
+			    s->kind == KIND_DURATION ? arena_printf(p->arena, "%s_ms", s->key)
+			                             : s->key,
+			    sum);
+	}
+
+	struct json *cell = json_get(grant, "cell"), *host_env = json_remove(cell, "host_env");
+	rule->request_env = json_remove(cell, "request_env");
+	json_set_bool(json_get(grant, "export"), "allowed", !sandbox);
+	if (sandbox) {
+		json_set_text(cell, "network", "none");
+	} else {
+		/* The host's values may be secrets. They override the policy's, but not a flag's.
+		 */
+		pass_host_variables(json_get(cell, "env"), host_env);
+		add(json_get(cell, "env"), json_at(flags, "cell.env"));
+	}
+}
+
+void
+grants_build(struct policy *p, const struct json *flags)
+{
+	for (struct rule *rule = p->rules; rule <= p->rules + p->count; rule++) {
+		if (rule->exec_count && !streq(rule->exec[0], "**"))
+			rule->path = resolve(p->arena, rule->exec[0], ".");
+		if (rule->verdict != VERDICT_DENY)
+			build(p, rule, flags);
+	}
+}
+
+bool
+grants_hide_values(struct policy *p, const struct store *store, const unsigned char *secret)
+{
+	for (struct rule *rule = p->rules; rule <= p->rules + p->count; rule++) {
+		struct json *env = json_at(rule->grant, "cell.env");
+		struct digest d;
+
+		for (size_t i = 0; i < json_count(env); i++) {
+			if (!blob_put_salted(store, secret, "a grant",
+			        json_to_bytes(p->arena, json_item(env, i)), &d))
+				return false;
+			json_set_digest(env, env->members[i].key.p, d);
+		}
+		if (!section_fits(rule->grant, "grant"))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,239 @@
+/* From a YAML document to a policy. */
+#include <errno.h>
+#include <fcntl.h>
+
+#include "cmd/b-policy/document.h"
+#include "cmd/b-policy/settings.h"
+
+#define BUILT_IN "version: 1\ndefault: allow\n"
+
+/* Aliases repeat nodes, so the values that are read are counted as well as the bytes. */
+enum {
+	POLICY_MAX = 1 * MiB,
+	RULES_MAX = 10000,
+	TEXT_MAX = 16 * MiB,
+	SECTION_KEYS_MAX = 32
+};
+
+/* The policy and each rule end their keys with these. */
+#define SECTIONS "cell", "export"
+
+static const char *const sections[] = { SECTIONS };
+static const struct setting expires = { NULL, "expires", KIND_DURATION, "1d", 1000,
+	(int64_t)30 * 24 * 3600 * 1000, NULL };
+
+struct parser {
+	struct document doc;
+	struct arena *arena;
+	size_t text_read;
+};
+
+static const char *
+text_of(struct parser *p, const yaml_node_t *node, const char *what)
+{
+	const char *text = node_text(&p->doc, node, what);
+
+	if (text && (p->text_read += strlen(text) + 64) > TEXT_MAX) {
+		document_fail(
+		    &p->doc, node, what, "with its aliases expanded the policy is too large");
+		return NULL;
+	}
+	return text ? arena_str(p->arena, str(text)) : NULL;
+}
+
+static bool
+read_value(struct parser *p, const yaml_node_t *node, const struct setting *s, const char *name,
+    struct json *set)
+{
+	const char *text = text_of(p, node, s->key);
+
+	return text && (setting_put(set, s, name, text) || document_blame(&p->doc, node, s->key));
+}
+
+static bool
+read_setting(struct parser *p, const yaml_node_t *node, const struct setting *s, struct json *set)
+{
+	bool map = s->kind == KIND_ENV;
+
+	if (!map && s->kind != KIND_NAMES && s->kind != KIND_PATHS)
+		return read_value(p, node, s, NULL, set);
+	if (!node_is(&p->doc, node, map ? YAML_MAPPING_NODE : YAML_SEQUENCE_NODE, s->key))
+		return false;
+	for (size_t i = 0; i < node_count(node); i++) {
+		const char *name = map ? text_of(p, node_key(&p->doc, node, i), s->key) : "";
+
+		if (name && map && json_get(json_get(json_get(set, s->section), s->key), name))
+			return document_fail(&p->doc, node_key(&p->doc, node, i), s->key,
+			    "\"%.60s\" is given twice; keep one", name);
+		if (!name || !read_value(p, node_item(&p->doc, node, i), s, name, set))
+			return false;
+	}
+	return true;
+}
+
+static bool
+read_section(struct parser *p, const yaml_node_t *node, const char *section, struct json *set)
+{
+	const char *keys[SECTION_KEYS_MAX] = { NULL };
+	yaml_node_t *values[SECTION_KEYS_MAX] = { NULL };
+	size_t n = 0;
+
+	for (const struct setting *s = settings; s->key; s++)
+		if (streq(s->section, section))
+			keys[n++] = s->key;
+	if (!node_members(&p->doc, node, section, keys, values))
+		return false;
+	for (size_t i = 0; i < n; i++)
+		if (values[i] && !read_setting(p, values[i], setting_find(section, keys[i]), set))
+			return false;
+	return true;
+}
+
+static bool
+read_sections(struct parser *p, yaml_node_t *const *nodes, struct json **set)
+{
+	*set = json_new(p->arena, JSON_OBJECT);
+	for (size_t i = 0; i < LEN(sections); i++)
+		if (nodes[i] && !read_section(p, nodes[i], sections[i], *set))
+			return false;
+	return true;
+}
+
+static bool
+read_verdict(struct parser *p, const yaml_node_t *node, const char *what, enum verdict *verdict)
+{
+	const char *text = text_of(p, node, what);
+	int i = text ? choice_parse(verdict_names, text) : -1;
+
+	*verdict = i < 0 ? VERDICT_DENY : (enum verdict)i;
+	return i >= 0 || (text && document_blame(&p->doc, node, what));
+}
+
+static bool
+read_exec(struct parser *p, const yaml_node_t *node, struct rule *rule)
+{
+	if (node->type != YAML_SEQUENCE_NODE || node_count(node) == 0)
+		return document_fail(
+		    &p->doc, node, "exec", "expected a list of words, such as [make, test]");
+	rule->exec_count = node_count(node);
+	rule->exec = arena_alloc(p->arena, rule->exec_count, sizeof(*rule->exec));
+	for (size_t i = 0; i < rule->exec_count; i++)
+		if (!(rule->exec[i] = text_of(p, node_item(&p->doc, node, i), "exec")))
+			return false;
+
+	const char *name = rule->exec[0];
+	if (!*name || (strpbrk(name, "*?") && !streq(name, "**")))
+		return document_fail(
+		    &p->doc, node, "exec", "name the executable exactly, or write \"**\" for any");
+	if (strchr(name, ' ') && !strchr(name, '/'))
+		return document_fail(
+		    &p->doc, node, "exec", "\"%.60s\" is one word; put commas between words", name);
+	return true;
+}
+
+static bool
+read_rule(struct parser *p, const yaml_node_t *node, struct rule *rule)
+{
+	enum {
+		NAME,
+		EXEC,
+		VERDICT,
+		REASON,
+		FIRST_SECTION
+	};
+	static const char *const keys[] = { "name", "exec", "verdict", "reason", SECTIONS, NULL };
+	yaml_node_t *v[LEN(keys)] = { NULL };
+
+	if (!node_members(&p->doc, node, "rule", keys, v))
+		return false;
+	if (!v[EXEC] || !v[VERDICT])
+		return document_fail(
+		    &p->doc, node, "rule", "\"%s\" is missing", keys[v[EXEC] ? VERDICT : EXEC]);
+	rule->line = node->start_mark.line + 1;
+	rule->name =
+	    v[NAME] ? text_of(p, v[NAME], "name") : arena_printf(p->arena, "line %zu", rule->line);
+	return rule->name && read_exec(p, v[EXEC], rule) &&
+	    read_verdict(p, v[VERDICT], "verdict", &rule->verdict) &&
+	    (!v[REASON] || (rule->reason = text_of(p, v[REASON], "reason"))) &&
+	    read_sections(p, v + FIRST_SECTION, &rule->settings);
+}
+
+static bool
+read_rules(struct parser *p, const yaml_node_t *list, struct policy *policy)
+{
+	if (list && !node_is(&p->doc, list, YAML_SEQUENCE_NODE, "rules"))
+		return false;
+	if ((policy->count = node_count(list)) > RULES_MAX)
+		return document_fail(&p->doc, list, "rules", "there are more than %d", RULES_MAX);
+	policy->rules = arena_alloc(p->arena, policy->count + 1, sizeof(*policy->rules));
+	policy->rules[policy->count].verdict = VERDICT_DENY;
+	for (size_t i = 0; i < policy->count; i++) {
+		const yaml_node_t *node = node_item(&p->doc, list, i);
+
+		if (!read_rule(p, node, &policy->rules[i]))
+			return false;
+		for (size_t j = 0; j < i; j++)
+			if (streq(policy->rules[j].name, policy->rules[i].name))
+				return document_fail(&p->doc, node, "rule",
+				    "line %zu has the name \"%.60s\" too; "
+				    "a receipt must tell them apart",
+				    policy->rules[j].line, policy->rules[j].name);
+	}
+	return true;
+}
+
+static bool
+read_expires(struct parser *p, const yaml_node_t *node, struct policy *policy)
+{
+	const char *text = node ? text_of(p, node, "expires") : expires.preset;
+	const struct json *value = text ? setting_parse(p->arena, &expires, text) : NULL;
+
+	policy->expires_ms = json_to_int(value, 0);
+	return value || (text && document_blame(&p->doc, node, "expires"));
+}
+
+static bool
+read_policy(struct parser *p, const yaml_node_t *root, struct policy *policy)
+{
+	enum {
+		VERSION,
+		DEFAULT,
+		EXPIRES,
+		RULES,
+		FIRST_SECTION
+	};
+	static const char *const keys[] = { "version", "default", "expires", "rules", SECTIONS,
+		NULL };
+	yaml_node_t *v[LEN(keys)] = { NULL };
+
+	if (!node_members(&p->doc, root, NULL, keys, v))
+		return false;
+	if (!v[VERSION] || !streq(text_of(p, v[VERSION], "version"), "1"))
+		return document_fail(&p->doc, v[VERSION] ? v[VERSION] : root, NULL,
+		    "a policy must say \"version: 1\"");
+	return read_rules(p, v[RULES], policy) &&
+	    (!v[DEFAULT] ||
+	        read_verdict(p, v[DEFAULT], "default", &policy->rules[policy->count].verdict)) &&
+	    read_expires(p, v[EXPIRES], policy) &&
+	    read_sections(p, v + FIRST_SECTION, &policy->settings);
+}
+
+bool
+policy_load(struct arena *arena, const char *file, struct policy *policy)
+{
+	struct parser p = { .doc.file = file ? file : "built-in policy", .arena = arena };
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!file)
+		buf_puts(&text, BUILT_IN);
+	else if (!file_read(AT_FDCWD, file, POLICY_MAX, &text))
+		return fail(STATUS_INVALID, "policy %s: %s", file,
+		    errno == EFBIG ? "larger than 1 MiB" : strerror(errno));
+	*policy =
+	    (struct policy){ .arena = arena, .file = file, .digest = digest_of(buf_str(&text)) };
+
+	bool ok =
+	    document_load(&p.doc, buf_str(&text)) && read_policy(&p, document_root(&p.doc), policy);
+	document_free(&p.doc);
+	return ok;
+}

@@ -1,0 +1,198 @@
+/* What each setting is called, and how its value is spelled. */
+#include "cmd/b-policy/settings.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "common/base/error.h"
+#include "common/base/path.h"
+#include "common/base/text.h"
+
+#define DAY ((int64_t)24 * 3600 * 1000)
+#define CHOICES(...) .choices = ((const char *const[]){ __VA_ARGS__, NULL })
+
+const struct setting settings[] = {
+	{ "cell", "timeout", KIND_DURATION, "1h", 1, 30 * DAY, NULL },
+	{ "cell", "cpu", KIND_DURATION, NULL, 1000, 3650 * DAY, NULL },
+	{ "cell", "memory", KIND_SIZE, NULL, MiB, JSON_INT_MAX, NULL },
+	{ "cell", "processes", KIND_COUNT, "4096", 1, 1 << 22, NULL },
+	{ "cell", "descriptors", KIND_COUNT, "65536", 8, 1 << 20, NULL },
+	{ "cell", "file_size", KIND_SIZE, NULL, 0, JSON_INT_MAX, NULL },
+	{ "cell", "stream_size", KIND_SIZE, "64MiB", 0, JSON_INT_MAX, NULL },
+	{ "cell", "seccomp", KIND_CHOICE, "strict", CHOICES("strict", "compat") },
+	{ "cell", "network", KIND_CHOICE, "none", CHOICES("none", "host") },
+	{ "cell", "layer", KIND_CHOICE, "auto", CHOICES("auto", "copy") },
+	{ "cell", "aslr", KIND_BOOL, .preset = "false" },
+	{ "cell", "hostname", KIND_WORD, .preset = "bulkhead" },
+	{ "cell", "user", KIND_WORD, .preset = "cell" },
+	{ "cell", "uid", KIND_COUNT, "1000", 1, INT32_MAX, NULL },
+	{ "cell", "env", .kind = KIND_ENV },
+	{ "cell", "host_env", .kind = KIND_NAMES },
+	{ "cell", "request_env", .kind = KIND_NAMES },
+	{ "export", "out", .kind = KIND_PATHS },
+	{ "export", "apply", KIND_BOOL, .preset = "false" },
+	{ "export", "unprotect", .kind = KIND_PATHS },
+	{ 0 },
+};
+
+struct unit {
+	const char *name;
+	int64_t worth;
+};
+
+static const struct unit time_units[] = { { "", 1000 }, { "ms", 1 }, { "s", 1000 }, { "m", 60000 },
+	{ "min", 60000 }, { "h", 3600000 }, { "d", DAY }, { 0 } };
+static const struct unit size_units[] = { { "", 1 }, { "B", 1 }, { "KiB", KiB }, { "MiB", MiB },
+	{ "GiB", GiB }, { "TiB", 1024 * GiB }, { "K", KiB }, { "M", MiB }, { "G", GiB },
+	{ "kB", 1000 }, { "MB", 1000000 }, { "GB", 1000000000 }, { 0 } };
+static const struct unit no_units[] = { { "", 1 }, { 0 } };
+
+/* Digits, perhaps a point and up to three more, perhaps a space, and a unit. */
+static bool
+parse_quantity(const char *text, const struct unit *units, int64_t *value)
+{
+	size_t whole = strspn(text, "0123456789");
+	const char *p = text + whole;
+	int64_t scale = 1;
+
+	if (!text_to_int(bytes(text, whole), value) || *value > JSON_INT_MAX)
+		return false;
+	if (*p == '.' && units != no_units)
+		for (p++; isdigit((unsigned char)*p) && scale < 1000; p++, scale *= 10)
+			*value = *value * 10 + (*p - '0');
+	for (p += *p == ' '; units->name; units++) {
+		if (strcasecmp(p, units->name) == 0 &&
+		    !__builtin_mul_overflow(*value, units->worth, value)) {
+			*value /= scale;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct json *
+parse_number(struct arena *arena, const struct setting *s, const char *text)
+{
+	static const struct {
+		const struct unit *units;
+		const char *wanted, *unit;
+	} kinds[] = {
+		[KIND_DURATION] = { time_units, "a time, such as 90s, 10m or 2h", " ms" },
+		[KIND_SIZE] = { size_units, "a size, such as 512MiB or 2GiB", " bytes" },
+		[KIND_COUNT] = { no_units, "a whole number", "" },
+	};
+	int64_t n;
+
+	if (!parse_quantity(text, kinds[s->kind].units, &n))
+		error_set(STATUS_INVALID, "\"%.60s\" is not %s", text, kinds[s->kind].wanted);
+	else if (n < s->least || n > s->most)
+		error_set(STATUS_INVALID, "%s is not between %" PRId64 " and %" PRId64 "%s", text,
+		    s->least, s->most, kinds[s->kind].unit);
+	else
+		return json_int(arena, n);
+	return NULL;
+}
+
+int
+choice_parse(const char *const *choices, const char *text)
+{
+	AUTO_BUF struct buf list = { 0 };
+
+	for (int i = 0; choices[i]; i++) {
+		if (strcasecmp(text, choices[i]) == 0)
+			return i;
+		buf_printf(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+	}
+	error_set(STATUS_INVALID, "\"%.60s\" is not %s", text, buf_cstr(&list));
+	return -1;
+}
+
+static bool
+made_of(const char *text, const char *marks)
+{
+	for (const char *p = text; *p; p++)
+		if (!isalnum((unsigned char)*p) && !strchr(marks, *p))
+			return false;
+	return *text;
+}
+
+struct json *
+setting_parse(struct arena *arena, const struct setting *s, const char *text)
+{
+	static const char *const truths[] = { "false", "true", "no", "yes", "off", "on", NULL };
+	const char *wanted = NULL, *value = text;
+	int i;
+
+	switch (s->kind) {
+	case KIND_DURATION:
+	case KIND_SIZE:
+	case KIND_COUNT:
+		return parse_number(arena, s, text);
+	case KIND_BOOL:
+		if ((i = choice_parse(truths, text)) >= 0)
+			return json_bool(arena, i % 2);
+		wanted = "true or false";
+		break;
+	case KIND_CHOICE:
+		return (i = choice_parse(s->choices, text)) < 0
+		    ? NULL
+		    : json_string(arena, str(s->choices[i]));
+	case KIND_WORD:
+		if (!made_of(text, "_-.") || *text == '.' || *text == '-' || strlen(text) > 63)
+			wanted = "a name of up to 63 letters, digits, dots and dashes";
+		break;
+	case KIND_NAMES:
+		if (!made_of(text, "_*?"))
+			wanted = "a variable's name, or a glob such as LC_*";
+		break;
+	case KIND_PATHS:
+		if (!*text || *text == '/' || strlen(text) >= PATH_MAX ||
+		    !(value = path_clean(arena, text)))
+			wanted = "beneath the workspace; give a path relative to its top";
+		break;
+	case KIND_ENV:
+		break;
+	}
+	if (!wanted)
+		return json_bytes(arena, str(value));
+	error_set(STATUS_INVALID, "\"%.60s\" is not %s", text, wanted);
+	return NULL;
+}
+
+const struct setting *
+setting_find(const char *section, const char *key)
+{
+	for (const struct setting *s = settings; s->key; s++)
+		if (streq(s->section, section) && streq(s->key, key))
+			return s;
+	return NULL;
+}
+
+static struct json *
+member(struct json *object, const char *key, enum json_type type)
+{
+	struct json *found = json_get(object, key);
+
+	return found ? found : json_set_new(object, key, type);
+}
+
+bool
+setting_put(struct json *set, const struct setting *s, const char *name, const char *text)
+{
+	struct json *section = member(set, s->section, JSON_OBJECT);
+	struct json *value = setting_parse(set->arena, s, text);
+
+	if (!value)
+		return false;
+	if (s->kind == KIND_ENV && !text_is_name(str(name)))
+		return fail(STATUS_INVALID, "\"%.60s\" is not a variable's name", name);
+	if (s->kind == KIND_ENV)
+		json_set(
+		    member(section, s->key, JSON_OBJECT), arena_str(set->arena, str(name)), value);
+	else if (s->kind == KIND_NAMES || s->kind == KIND_PATHS)
+		json_push(member(section, s->key, JSON_ARRAY), value);
+	else
+		json_set(section, s->key, value);
+	return true;
+}

@@ -1,0 +1,41 @@
+/* The settings that a policy, a rule or a flag can give, and how they add up to a grant. */
+#pragma once
+
+#include "cmd/b-policy/policy.h"
+#include "common/store/store.h"
+
+enum kind {
+	KIND_DURATION, /* kept in milliseconds */
+	KIND_SIZE,
+	KIND_COUNT,
+	KIND_BOOL,
+	KIND_CHOICE,
+	KIND_WORD,  /* a host's or a user's name */
+	KIND_NAMES, /* a list of globs over variables' names */
+	KIND_PATHS, /* a list of globs beneath the workspace */
+	KIND_ENV,   /* a map of variables */
+};
+
+struct setting {
+	const char *section, *key;
+	enum kind kind;
+	const char *preset; /* the default, as it would be written; NULL for none */
+	int64_t least, most;
+	const char *const *choices;
+};
+
+extern const struct setting settings[]; /* ends with a zeroed one */
+
+const struct setting *setting_find(const char *section, const char *key);
+/* Parse one value, or one item of a list. Fails with what was wanted. */
+struct json *setting_parse(struct arena *, const struct setting *, const char *text);
+/* Parse it into a set of settings. Of KIND_ENV, `name` is the variable. */
+bool setting_put(struct json *set, const struct setting *, const char *name, const char *text);
+/* The index of a word in a NULL-ended list, whatever its case. Fails with the list. */
+int choice_parse(const char *const *choices, const char *text);
+
+/* Give each rule its path and grant: the defaults, then the policy, the rule and the flags. */
+void grants_build(struct policy *, const struct json *flags);
+/* Move the values of the grants' variables to the store, leaving their salted digests. */
+bool grants_hide_values(struct policy *, const struct store *, const unsigned char *secret);
+bool names_match(const struct json *globs, const char *name);

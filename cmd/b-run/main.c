@@ -1,0 +1,154 @@
+#include <sodium.h>
+
+#include "cmd/b-run/run.h"
+#include "common/base/signals.h"
+#include "common/receipt/dsse.h"
+#include "common/record/flags.h"
+#include "common/store/state.h"
+
+static const struct flag flags[] = {
+	{ 'o', "receipt", "FILE", "save the receipt here, not in the state directory" },
+	{ 'n', "dry-run", NULL, "print the pipeline, and run nothing" },
+	{ 'q', "quiet", NULL, "no closing summary; only errors" },
+	{ 0 },
+};
+
+static const char *const stages[PLACES][6] = {
+	[CANON] = { "b-canon", "-q" },
+	[POLICY] = { "b-policy", "-q" },
+	[ADMIT] = { "b-admit", "-q" },
+	[BEGIN] = { "b-ledger", "begin", "-q" },
+	[CELL] = { "b-cell", "-q", "--stdio", "3,4,5" },
+	[SEAL] = { "b-seal", "-q" },
+	[APPEND] = { "b-ledger", "append", "-q" },
+	[VERIFY] = { "b-verify", "-q", "--require", "seal=any" },
+};
+
+static void
+add_export(struct pipeline *p, const char *dir)
+{
+	command_add(p, EXPORT, "b-export");
+	command_add(p, EXPORT, "-q");
+	command_add(p, EXPORT, arena_printf(p->arena, "--directory=%s", dir ? dir : "."));
+}
+
+static bool
+is_in(const struct flag *table, const struct flag *flag)
+{
+	while (table->id && table != flag)
+		table++;
+	return table->id;
+}
+
+/* A policy can ask for an export too. This only peeks; b-export verifies before it acts. */
+static bool
+asks_for_export(struct arena *arena, struct str receipt)
+{
+	struct envelope envelope;
+
+	if (!dsse_parse(arena, json_parse(arena, receipt), &envelope))
+		return false;
+
+	const struct json *grant =
+	    json_at(json_parse(arena, envelope.payload), "predicate.decision.grant.export");
+	return json_is_true(json_get(grant, "apply")) || json_count(json_get(grant, "out"));
+}
+
+/* What would lose the receipt is found out before the command runs, not after. */
+static bool
+look_ahead(const char *key_file, const char *receipt_file)
+{
+	struct signing_key key;
+	struct state state;
+
+	if (!receipt_can_be_saved(receipt_file) || !state_open(&state))
+		return false;
+
+	bool ok = state_signing_key(&state, key_file, &key);
+	sodium_memzero(&key, sizeof(key));
+	close_fd(&state.fd);
+	return ok;
+}
+
+static int
+run(struct pipeline *p, struct outcome *o, const char *receipt_file)
+{
+	AUTO_BUF struct buf receipt = { 0 }, verdict = { 0 };
+
+	if (!look_ahead(p->key, receipt_file) || !signals_catch() || !pipeline_start(p) ||
+	    !pipeline_read(p, p->receipt_from, &receipt)) {
+		cli_failure();
+		return EXIT_TROUBLE;
+	}
+	if (receipt.n) {
+		if (!(o->receipt = receipt_save(p->arena, receipt_file, buf_str(&receipt))))
+			say("can't save the receipt: %s; the ledger's last entries hold it",
+			    error_text());
+		if (!p->stages[EXPORT].count && asks_for_export(p->arena, buf_str(&receipt)))
+			add_export(p, o->dir);
+		if (!pipeline_finish(p, buf_str(&receipt), &verdict))
+			cli_failure();
+	}
+	pipeline_wait(p);
+	/* With no verdict, the stage that died has said why. */
+	if (!(o->record = json_parse(p->arena, buf_str(&verdict))))
+		return EXIT_TROUBLE;
+	outcome_tell(p->arena, o);
+	return o->receipt ? outcome_status(o->record) : EXIT_TROUBLE;
+}
+
+int
+main(int argc UNUSED, char **argv)
+{
+	struct cli cli = {
+		.tool = "b-run",
+		.usage =
+		    "usage: b-run [flags] [--] command [argument ...]\n"
+		    "Run a command in a cell, on a snapshot of this directory, and sign a receipt.",
+		.tables = { flags, grant_flags, context_flags, key_flags },
+		.command_follows = true,
+		.misuse = EXIT_TROUBLE,
+	};
+	AUTO_ARENA struct arena arena = { 0 };
+	struct pipeline p = { .arena = &arena, .receipt_to = -1 };
+	struct outcome outcome = { 0 };
+	const char *receipt_file = NULL;
+	bool dry = false, exports = false;
+
+	for (enum place place = CANON; place < PLACES; place++)
+		for (const char *const *word = stages[place]; *word; word++)
+			command_add(&p, place, *word);
+	cli_start(&cli, argv);
+	for (int flag; (flag = cli_next(&cli));) {
+		if (is_in(context_flags, cli.flag) || is_in(grant_flags, cli.flag))
+			command_add(&p, is_in(context_flags, cli.flag) ? CANON : POLICY,
+			    arena_printf(&arena, "--%s%s%s", cli.flag->name, cli.value ? "=" : "",
+			        cli.value ? cli.value : ""));
+		outcome.dir = flag == 'C' ? cli.value : outcome.dir;
+		outcome.key = p.key = flag == FLAG_KEY ? cli.value : p.key;
+		receipt_file = flag == 'o' ? cli.value : receipt_file;
+		exports |= flag == FLAG_OUT || flag == FLAG_APPLY;
+		outcome.quiet |= flag == 'q';
+		dry |= flag == 'n';
+	}
+	if (cli.count == 0)
+		cli_misuse(&cli, "no command given");
+	command_add(&p, CANON, "--");
+	for (int i = 0; i < cli.count; i++)
+		command_add(&p, CANON, cli.operands[i]);
+	if (exports)
+		add_export(&p, outcome.dir);
+
+	if (dry) {
+		AUTO_BUF struct buf text = { 0 };
+
+		pipeline_print(&p, receipt_file, &text);
+		return cli_print(buf_str(&text)) ? EXIT_TROUBLE : 0;
+	}
+
+	int status = run(&p, &outcome, receipt_file);
+	/* A shell ends its loop or script on Ctrl-C only if the command died of it. */
+	if (signal_caught() == SIGINT && signal_from_terminal())
+		signal_die(SIGINT);
+	return status;
+}

@@ -1,0 +1,225 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/b-run/run.h"
+#include "common/base/error.h"
+#include "common/base/file.h"
+#include "common/base/signals.h"
+#include "common/base/text.h"
+
+/* The runner gets our streams as 3, 4 and 5, so the pipes between stages are kept above those. */
+enum {
+	STREAMS_AT = 3,
+	PIPES_AT = 6
+};
+
+void
+command_add(struct pipeline *p, enum place place, const char *word)
+{
+	struct command *c = &p->stages[place];
+
+	if ((c->count & (c->count + 1)) == 0) { /* full at 0, 1, 3, 7 ... words and the NULL */
+		const char **words = arena_alloc(p->arena, 2 * (c->count + 1), sizeof(*words));
+
+		c->words = c->count ? memcpy(words, c->words, c->count * sizeof(*words)) : words;
+	}
+	c->words[c->count++] = word;
+}
+
+void
+pipeline_print(const struct pipeline *p, const char *receipt_file, struct buf *out)
+{
+	buf_puts(out, "(");
+	if (p->key) {
+		buf_puts(out, "export BULKHEAD_KEY=");
+		text_quote(out, str(p->key));
+		buf_puts(out, "; ");
+	}
+	for (enum place place = CANON; place < PLACES; place++) {
+		const struct command *c = &p->stages[place];
+
+		for (size_t i = 0; i < c->count; i++) {
+			buf_puts(out, i ? " " : place == CANON ? "" : " | ");
+			text_quote(out, str(c->words[i]));
+		}
+		if (place == APPEND && receipt_file) {
+			buf_puts(out, " | tee ");
+			text_quote(out, str(receipt_file));
+		}
+	}
+	buf_puts(out, ") 3<&0 4>&1 5>&2\n");
+}
+
+/* Our stages are the ones beside us, whatever PATH says. */
+static const char *
+tool_path(struct arena *arena, const char *tool)
+{
+	static char self[PATH_MAX];
+
+	if (!*self && readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		return NULL;
+
+	const char *slash = strrchr(self, '/');
+	return slash ? arena_printf(arena, "%.*s/%s", (int)(slash - self), self, tool) : NULL;
+}
+
+/* After vfork(2), so only system calls. If b-run is killed the stage is, and so the workload. */
+static void
+become_stage(const struct command *c, const char *path, int in, int out, bool streams, pid_t parent)
+{
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+		return;
+	for (int fd = 0; streams && fd < 3; fd++)
+		if (dup2(fd, STREAMS_AT + fd) < 0)
+			return;
+	if ((in < 0 || dup2(in, STDIN_FILENO) >= 0) && dup2(out, STDOUT_FILENO) >= 0)
+		execv(path, (char *const *)c->words);
+}
+
+/* posix_spawn(3) can't set a parent-death signal. Returns an errno value, or 0. */
+static __attribute__((noinline)) int
+start_process(struct command *c, const char *path, int in, int out, bool streams)
+{
+	static volatile int failure;
+	pid_t parent = getpid();
+
+	failure = 0;
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	pid_t pid = vfork();
+	if (pid == 0) {
+		become_stage(c, path, in, out, streams, parent);
+		failure = errno;
+		_exit(EXIT_TROUBLE);
+	}
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	c->pid = pid;
+	return pid < 0 ? errno : failure;
+}
+
+/* A stage starts with signals held, so that even an early one gives a receipt. */
+static bool
+spawn(struct pipeline *p, enum place place, int in, int out)
+{
+	struct command *c = &p->stages[place];
+	const char *path = tool_path(p->arena, c->words[0]);
+
+	if (!path)
+		return fail_errno("can't find %s, for want of /proc/self/exe", c->words[0]);
+	signals_hold();
+	int failure = start_process(c, path, in, out, place == CELL);
+	signals_release();
+	errno = failure;
+	return !failure || fail_errno("can't start %s", path);
+}
+
+static bool
+make_pipe(int *from, int *to)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail_errno("can't make a pipe");
+	for (int i = 0; i < 2; i++) {
+		AUTO_CLOSE int low = ends[i] < PIPES_AT ? ends[i] : -1;
+
+		if (low >= 0 && (ends[i] = fcntl(low, F_DUPFD_CLOEXEC, PIPES_AT)) < 0)
+			return fail_errno("can't make a pipe");
+	}
+	*from = ends[0];
+	*to = ends[1];
+	return true;
+}
+
+/* Start a stage that reads from *from, which then becomes its output. */
+static bool
+extend(struct pipeline *p, enum place place, int *from)
+{
+	AUTO_CLOSE int in = take_fd(from), out = -1;
+
+	return make_pipe(from, &out) && spawn(p, place, in, out);
+}
+
+bool
+pipeline_start(struct pipeline *p)
+{
+	p->receipt_from = -1;
+	if (p->key && setenv("BULKHEAD_KEY", p->key, 1) < 0)
+		return fail_errno("setenv");
+	/* The runner starts nothing once its reader has gone, so a stage that is missing stops it.
+	 */
+	for (enum place place = CANON; place <= APPEND; place++)
+		if (!extend(p, place, &p->receipt_from))
+			return false;
+	return make_pipe(&p->verdict_from, &p->receipt_to) && extend(p, VERIFY, &p->verdict_from);
+}
+
+static void
+pass_signal(struct pipeline *p)
+{
+	if (!signal_caught() || p->signal_passed)
+		return;
+	/* The runner first, so that it can't start what an earlier stage has just passed on. */
+	for (int i = CELL; i >= CANON; i--)
+		if (p->stages[i].pid > 0)
+			kill(p->stages[i].pid, signal_caught());
+	p->signal_passed = true;
+}
+
+bool
+pipeline_read(struct pipeline *p, int fd, struct buf *out)
+{
+	enum {
+		BLOCK = 16 * KiB
+	};
+
+	for (;;) {
+		struct pollfd fds[] = { { fd, POLLIN, 0 },
+			{ p->signal_passed ? -1 : signal_fd(), POLLIN, 0 } };
+
+		poll(fds, LEN(fds), -1);
+		pass_signal(p);
+		if (!fds[0].revents)
+			continue;
+
+		ssize_t n = read(fd, buf_room(out, BLOCK), BLOCK);
+		if (n < 0)
+			return fail_errno("can't read from the pipeline");
+		out->n += (size_t)n;
+		if (n == 0 || out->p[out->n - 1] == '\n')
+			return true;
+	}
+}
+
+bool
+pipeline_finish(struct pipeline *p, struct str receipt, struct buf *verdict)
+{
+	AUTO_CLOSE int to = take_fd(&p->receipt_to);
+
+	if (p->stages[EXPORT].count) {
+		AUTO_CLOSE int in = -1, out = take_fd(&to);
+
+		if (!make_pipe(&in, &to) || !spawn(p, EXPORT, in, out))
+			return false;
+	}
+	write_all(to, receipt);
+	close_fd(&to);
+	return pipeline_read(p, p->verdict_from, verdict);
+}
+
+void
+pipeline_wait(struct pipeline *p)
+{
+	int status;
+
+	close_fd(&p->receipt_from);
+	close_fd(&p->receipt_to);
+	for (struct command *c = p->stages; c < p->stages + PLACES; c++)
+		if (c->pid > 0 && waitpid(c->pid, &status, 0) > 0 && WIFSIGNALED(status))
+			say("%s was killed by signal %d", c->words[0], WTERMSIG(status));
+}

@@ -1,0 +1,70 @@
+/* b-run only starts the stages and reads their result. It decides, runs and signs nothing. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/json/json.h"
+
+/* As timeout(1) has them. */
+enum {
+	EXIT_TIMEOUT = 124,
+	EXIT_TROUBLE = 125,
+	EXIT_REFUSED = 126,
+	EXIT_NOT_FOUND = 127,
+	EXIT_SIGNAL = 128
+};
+
+/* The receipt passes through b-run between APPEND and EXPORT, where it is saved. */
+enum place {
+	CANON,
+	POLICY,
+	ADMIT,
+	BEGIN,
+	CELL,
+	SEAL,
+	APPEND,
+	EXPORT,
+	VERIFY,
+	PLACES
+};
+
+struct command {
+	const char **words; /* NULL-ended */
+	size_t count;
+	pid_t pid;
+};
+
+struct pipeline {
+	struct arena *arena;
+	struct command stages[PLACES]; /* one with no words is left out */
+	const char *key;
+	int receipt_from, receipt_to, verdict_from;
+	bool signal_passed;
+};
+
+/* pipeline.c */
+void command_add(struct pipeline *, enum place, const char *word);
+/* As a shell would take it. */
+void pipeline_print(const struct pipeline *, const char *receipt_file, struct buf *);
+/* Start the stages up to APPEND, and VERIFY. */
+bool pipeline_start(struct pipeline *);
+bool pipeline_read(struct pipeline *, int fd, struct buf *);
+/* Send the receipt through EXPORT, if that has words by now, and VERIFY. */
+bool pipeline_finish(struct pipeline *, struct str receipt, struct buf *verdict);
+/* Reap the stages. Says so if one was killed. */
+void pipeline_wait(struct pipeline *);
+
+/* receipt.c */
+bool receipt_can_be_saved(const char *file);
+/* Returns where it went: `file`, or else a new file in the state directory. */
+const char *receipt_save(struct arena *, const char *file, struct str receipt);
+
+/* summary.c */
+struct outcome {
+	const struct json *record;       /* from b-verify */
+	const char *receipt, *dir, *key; /* the last two as given, or NULL */
+	bool quiet;
+};
+
+void outcome_tell(struct arena *, const struct outcome *);
+int outcome_status(const struct json *record);

@@ -1,0 +1,89 @@
+/* b-run's last words, and its exit status. */
+#include <inttypes.h>
+
+#include "cmd/b-run/run.h"
+#include "common/base/error.h"
+#include "common/base/signals.h"
+#include "common/base/text.h"
+#include "common/record/ending.h"
+
+int
+outcome_status(const struct json *record)
+{
+	const struct json *run = json_get(record, "run");
+	const char *end = json_text_at(run, "end");
+	enum status status;
+
+	if (!status_parse(json_text_at(record, "status"), &status))
+		return EXIT_TROUBLE;
+	if (status != STATUS_FAILED)
+		return status == STATUS_OK     ? 0
+		    : status == STATUS_REFUSED ? EXIT_REFUSED
+		                               : EXIT_TROUBLE;
+	if (streq(end, "exit")) /* 1 if the command did well but an output is missing */
+		return json_to_int(json_get(run, "exit"), 0) ? (int)json_get(run, "exit")->integer
+		                                             : 1;
+	if (streq(end, "timeout"))
+		return EXIT_TIMEOUT;
+	if (streq(end, "not-found"))
+		return EXIT_NOT_FOUND;
+	if (streq(end, "not-executable"))
+		return EXIT_REFUSED;
+	if (signal_caught() && !streq(end, "signal"))
+		return EXIT_SIGNAL + signal_caught();
+	return EXIT_SIGNAL + (int)json_to_int(json_get(run, "signal"), SIGTERM);
+}
+
+static const char *
+quoted(struct arena *arena, const char *before, const char *word)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!word)
+		return "";
+	buf_puts(&text, before);
+	text_quote(&text, str(word));
+	return arena_str(arena, buf_str(&text));
+}
+
+static void
+tell_unexported(struct arena *a, const struct outcome *o)
+{
+	const struct json *grant = json_at(o->record, "decision.grant.export");
+	int64_t count = json_to_int(json_at(o->record, "run.outputs.undeclared"), 0);
+	const char *were = count == 1 ? "file was" : "files were";
+
+	if (count == 0 || json_is_true(json_get(grant, "apply")))
+		return;
+	if (!json_is_true(json_get(grant, "allowed")))
+		say("%" PRId64 " changed %s not exported, since the verdict was sandbox", count,
+		    were);
+	else
+		say("%" PRId64 " changed %s not exported; to export: %sb-export%s --apply%s", count,
+		    were, o->key ? arena_printf(a, "%s ", quoted(a, "BULKHEAD_KEY=", o->key)) : "",
+		    quoted(a, " -C ", o->dir),
+		    quoted(a, *o->receipt == '-' && o->receipt[1] ? " -- " : " ", o->receipt));
+}
+
+void
+outcome_tell(struct arena *a, const struct outcome *o)
+{
+	const struct json *run = json_get(o->record, "run");
+	const char *status = json_text_at(o->record, "status"),
+	           *reason = json_text_at(o->record, "reason");
+	const char *seal = json_text_at(o->record, "verified.seal");
+	bool started = json_is_true(json_get(run, "started")), failed = streq(status, "failed");
+
+	/* A command that fails, or loses its reader, has said what it has to say. */
+	bool own_doing = failed &&
+	    (json_to_int(json_get(run, "exit"), 0) ||
+	        json_to_int(json_get(run, "signal"), 0) == SIGPIPE) &&
+	    !streq(json_text_at(run, "end"), "timeout") && json_get(run, "outputs");
+	if (reason && !own_doing)
+		say("%s%s%s", failed ? "" : status, failed ? "" : ": ", reason);
+	if (o->quiet || !seal || !o->receipt)
+		return;
+	tell_unexported(a, o);
+	say("seal %s, %s, receipt %s", seal, started ? run_ending(a, run) : "nothing ran",
+	    o->receipt);
+}

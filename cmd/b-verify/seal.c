@@ -1,0 +1,48 @@
+/* What the signed evidence adds up to. */
+#include "cmd/b-verify/verify.h"
+#include "common/record/cell.h"
+
+const char *
+seal_flaw(struct arena *arena, const struct json *record)
+{
+	const struct json *isolation = json_at(record, "run.isolation");
+
+	if (!streq(json_text_at(record, "run.egress.mode"), "none"))
+		return "the run had the host's network";
+	for (size_t i = 0; i < WALL_COUNT; i++) {
+		const char *state =
+		    json_to_text(json_get(json_get(isolation, "walls"), wall_names[i]));
+
+		if (!streq(state, "observed") && !streq(state, "reported"))
+			return arena_printf(arena, "the %s wall was not up", wall_names[i]);
+	}
+	if (!streq(json_text_at(isolation, "seccomp.profile"), "strict"))
+		return "the seccomp profile was not the strict one";
+	return NULL;
+}
+
+struct json *
+verified_section(struct arena *arena, const struct receipt *r)
+{
+	struct json *v = json_new(arena, JSON_OBJECT),
+	            *unpinned = json_set_new(v, "unpinned", JSON_ARRAY);
+	const struct json *shared = json_at(r->record, "run.system.shared");
+	bool ran = json_is_true(json_at(r->record, "run.started"));
+
+	json_set_text(v, "key", r->key->id);
+	json_set_digest(v, "receipt", r->digest);
+	json_set_text(v, "status", status_name(r->status));
+	json_set_text(v, "seal", !ran ? "none" : seal_flaw(arena, r->record) ? "broken" : "held");
+	for (size_t i = 0; ran && i < json_count(shared); i++)
+		json_push(unpinned, json_item(shared, i));
+	if (ran && !streq(json_text_at(r->record, "run.egress.mode"), "none"))
+		json_push_text(unpinned, "network");
+	if (r->logged) {
+		struct json *ledger = json_set_new(v, "ledger", JSON_OBJECT);
+
+		json_set(ledger, "origin", json_string(arena, r->checkpoint.origin));
+		json_set_int(ledger, "index", r->index);
+		json_set_int(ledger, "size", r->checkpoint.size);
+	}
+	return v;
+}
