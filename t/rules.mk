@@ -4,17 +4,41 @@
 UNIT_TESTS = $(patsubst t/unit/%.c,build/t/unit-%,$(wildcard t/unit/*.c))
 HELPERS = $(patsubst t/helpers/%.c,build/t/%,$(wildcard t/helpers/*.c))
 
-.PHONY: check test-programs
+PERF = $(patsubst t/perf/%.c,build/perf/%,$(wildcard t/perf/*.c))
 
-test-programs: all $(UNIT_TESTS) $(HELPERS)
+C_FILES = $(shell find cmd common t -name '*.[ch]')
+SHELL_FILES = configure .ci/run contrib/quickstart t/run t/perf/bench $(wildcard t/*.bash t/*.bats)
+LINK_TEST = mkdir -p $(@D) && $(COMPILE) $(LINK_WITH) -o $@ $< build/libcommon.a $(LIBS)
+
+.PHONY: check test-programs bench lint format
+
+test-programs: all $(UNIT_TESTS) $(HELPERS) $(PERF)
 
 build/t/unit-%: t/unit/%.c $(wildcard t/unit/*.h) build/libcommon.a
-	@mkdir -p $(@D)
-	$(COMPILE) $(LINK_WITH) -o $@ $< build/libcommon.a $(LIBS)
+	$(LINK_TEST)
 
 build/t/%: t/helpers/%.c build/libcommon.a
-	@mkdir -p $(@D)
-	$(COMPILE) $(LINK_WITH) -o $@ $< build/libcommon.a $(LIBS) -lseccomp
+	$(LINK_TEST) -lseccomp
+
+build/perf/%: t/perf/%.c build/libcommon.a
+	$(LINK_TEST)
 
 check: test-programs
 	@t/run
+
+bench: all $(PERF)
+	@t/perf/bench $(PARTS)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+	@clang-format --dry-run -Werror $(C_FILES)
+	@shellcheck $(SHELL_FILES)
+	@mandoc -T lint -W warning $(PAGES)
+
+build/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) build/gen/filters.h
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(OUR_CPPFLAGS) $(WARNINGS) $(CPPFLAGS) >$@.log 2>&1 || \
+		{ cat $@.log; exit 1; }
+	@touch $@
