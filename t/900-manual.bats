@@ -1,0 +1,129 @@
+#!/usr/bin/env bats
+# The manual is true: its examples run, and it names every flag, setting, wall and limit.
+#
+# Each literal display under EXAMPLES is a shell session. "$ " starts a command and "> " continues
+# it. The lines that follow are all that it prints, where "..." stands for any text. Every command
+# must exit 0. A page's commands share one shell, which starts in the project that project() makes.
+
+load lib
+
+project() {
+	printf '#include <stdio.h>\nint main(void) { puts("hello"); }\n' >app.c
+	printf '%s\n' 'build/app: app.c ; mkdir -p build && cc -o $@ app.c' \
+		'test: build/app ; test "$$(build/app)" = hello && echo all tests passed' >Makefile
+}
+
+sessions() {
+	sed -n '/^\.Sh EXAMPLES/,/^\.Sh [^E]/{ /^\.Bd -literal/,/^\.Ed/{ /^\./!p } }' "$1" |
+		sed 's/^\\&//; s/\\e/\\/g'
+}
+
+# try COMMAND EXPECTED-OUTPUT
+try() {
+	local _pattern _status=0
+	_pattern=$(printf %s "$2" | sed 's/[][*?\\()]/\\&/g; s/\.\.\./*/g')
+	eval "$1" >"$T/printed" 2>&1 || _status=$?
+	# shellcheck disable=SC2053 # it is a pattern
+	[[ $_status = 0 && $(<"$T/printed") == $_pattern ]] && return
+	printf '$ %s\nexpected:\n%sgot, with status %d:\n' "$1" "$2" "$_status" >&2
+	cat "$T/printed" >&2
+	return 1
+}
+
+# examples PAGE. Names start with _ so that an example's own variables can't meet them.
+examples() {
+	local _lines _line _command='' _expected=''
+	need jq make cc
+	project
+	mapfile -t _lines < <(sessions "$TOP/man/$1")
+	same "${_lines[0]:0:2}" '$ '
+	for _line in "${_lines[@]}" '$ '; do
+		case $_line in
+		'$ '*)
+			try "$_command" "$_expected"
+			_command=${_line:2} _expected=''
+			;;
+		'> '*) _command+=$'\n'${_line:2} ;;
+		*) _expected+=$_line$'\n' ;;
+		esac
+	done
+}
+
+@test "the examples of b-admit(1) run" { examples b-admit.1; }
+@test "the examples of b-canon(1) run" { examples b-canon.1; }
+@test "the examples of b-cell(1) run" { examples b-cell.1; }
+@test "the examples of b-export(1) run" { examples b-export.1; }
+@test "the examples of b-ledger(1) run" { examples b-ledger.1; }
+@test "the examples of b-policy(1) run" { examples b-policy.1; }
+@test "the examples of b-run(1) run" { examples b-run.1; }
+@test "the examples of b-seal(1) run" { examples b-seal.1; }
+@test "the examples of b-verify(1) run" { examples b-verify.1; }
+@test "the examples of bulkhead-ledger(5) run" { examples bulkhead-ledger.5; }
+@test "the examples of bulkhead-manifest(5) run" { examples bulkhead-manifest.5; }
+@test "the examples of bulkhead-policy(5) run" { examples bulkhead-policy.5; }
+@test "the examples of bulkhead-receipt(5) run" { need openssl && examples bulkhead-receipt.5; }
+@test "the examples of bulkhead-record(5) run" { examples bulkhead-record.5; }
+@test "the examples of bulkhead-state(5) run" { examples bulkhead-state.5; }
+@test "the examples of bulkhead(7) run" { examples bulkhead.7; }
+
+@test "an example fails if it prints something else, or exits with an error" {
+	try 'echo one two' 'one ...'
+	run -1 try 'echo one two' 'one'
+	run -1 try 'echo one' 'o*'
+	run -1 try 'false' ''
+}
+
+@test "every page is in the README, and has its examples run here" {
+	for page in "$TOP"/man/*; do
+		page=${page##*/}
+		holds "$(<"$TOP/README")" "    ${page%.*}(${page##*.}) "
+		[ "$page" = bulkhead-performance.7 ] ||
+			holds "$(<"$BATS_TEST_FILENAME")" "examples $page; }"
+	done
+}
+
+@test "every tool's page has the usual sections, and just the flags of its --help" {
+	for tool in "$TOP"/cmd/b-*; do
+		tool=${tool##*/}
+		for section in 'EXIT STATUS' EXAMPLES CAVEATS; do
+			holds "$(grep '^\.Sh' "$TOP/man/$tool.1")" ".Sh $section"
+		done
+		# bulkhead(7) has the flags that all tools share.
+		same "$tool $(sed -n '/^\.It Fl/{ s/, -/Fl -/g; p }' "$TOP/man/$tool.1" |
+			grep -o 'Fl [-a-zA-Z]*' | sed 's/Fl /-/' | sort)" \
+			"$tool $("$tool" --help | grep -oE '^  (-., |    )--[-a-z]+' |
+				grep -oE -- '-[-a-zA-Z]+' | grep -vxE -- '-h|--help|--version' | sort)"
+	done
+}
+
+@test "bulkhead-policy(5) has just the settings that there are" {
+	same "$(grep '^\.It Ic' "$TOP/man/bulkhead-policy.5" | grep -oE '[a-z]+\.[a-z_]+' | sort)" \
+		"$(sed -nE 's/^\t\{ "([a-z]+)", "([a-z_]+)", .*/\1.\2/p' \
+			"$TOP/cmd/b-policy/settings.c" | sort)"
+}
+
+@test "b-cell(1) has the walls and the environment of a real cell" {
+	need jq
+	run -0 brun env
+	same "$(grep -E '^[A-Z]+=' "$TOP/man/b-cell.1")" "$output"
+	same "$(awk '$4 ~ /^(observed|reported)$/ && $3 == "Ta" { print $2, $4 }' \
+		"$TOP/man/b-cell.1" | sort)" \
+		"$(field '.run.isolation.walls | to_entries[] | .key + " " + .value' | sort)"
+}
+
+@test "every limit that the manual names is in the source" {
+	names=$(grep -ohE 'Dv [A-Z_]+_(MAX|MS|LIMIT|SECONDS|LISTED|SHOWN)\b' "$TOP"/man/*)
+	for name in ${names//Dv /}; do
+		grep -rqw "$name" "$TOP/cmd" "$TOP/common" || same "" "$name"
+	done
+}
+
+@test "every limit that the source defines is in the manual" {
+	# These size arrays that no input can fill, or only tune speed.
+	inner='DER_MAX|LIMITS_MAX|PRIVATE_PATHS_MAX|SECTION_KEYS_MAX|THREADS_MAX|WORD_MAX'
+	names=$(grep -rohE '\b[A-Z_]+_(MAX|LIMIT) (= |\(\()' "$TOP/cmd" "$TOP/common" |
+		cut -d ' ' -f 1 | grep -vxE "$inner")
+	for name in $names; do
+		grep -qw "Dv $name" "$TOP"/man/* || same "" "$name"
+	done
+}
