@@ -182,8 +182,10 @@ nearest_offer(struct nearest *near, const char *right)
 {
 	/* A word cut short, as in "mem", is nearer than its missing letters make it. */
 	bool starts = strlen(near->wrong) > 2 && !strncmp(right, near->wrong, strlen(near->wrong));
-	size_t d = starts ? 1 : distance(near->wrong, right);
+	size_t d = distance(near->wrong, right);
 
+	if (starts && d > 1)
+		d = 1;
 	if (!near->best || d < near->distance) {
 		near->best = right;
 		near->distance = d;
