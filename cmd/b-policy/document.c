@@ -23,6 +23,8 @@ syntax_error(const struct document *d, const yaml_parser_t *parser, struct str t
 		hint = "; put quotes round a glob that starts with *";
 	} else if (memmem(text.p, text.n, "\n\t", 2)) {
 		hint = "; YAML is indented with spaces, not tabs";
+	} else if (memmem(text.p, text.n, "\xc2\xa0", 2)) {
+		hint = "; the file has a no-break space, which YAML does not take for a space";
 	}
 	return fail(STATUS_INVALID, "%s:%zu: bad YAML: %s%s", d->file, line,
 	    parser->problem ? parser->problem : "out of memory", hint);

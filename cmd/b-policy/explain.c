@@ -10,15 +10,22 @@ show(struct buf *out, const char *before, const char *text, const char *after)
 	buf_puts(out, after);
 }
 
+/* How many words a command needs to match: all but a last "**". */
+static size_t
+fixed_words(const struct rule *rule)
+{
+	return rule->exec_count - streq(rule->exec[rule->exec_count - 1], "**");
+}
+
 /* The earlier rule that takes every command that this one would, if that is plain to see. */
 static const struct rule *
 shadow_of(const struct policy *p, const struct rule *rule)
 {
 	for (const struct rule *r = p->rules; r < rule; r++) {
-		bool open = streq(r->exec[r->exec_count - 1], "**");
-		size_t fixed = r->exec_count - open, i = 1;
+		size_t fixed = fixed_words(r), i = 1;
+		bool open = fixed < r->exec_count;
 
-		if ((r->path && !streq(r->path, rule->path)) || rule->exec_count < fixed ||
+		if ((r->path && !streq(r->path, rule->path)) || fixed_words(rule) < fixed ||
 		    (!open && rule->exec_count != fixed))
 			continue;
 		while (i < fixed && streq(r->exec[i], rule->exec[i]))

@@ -82,22 +82,39 @@ build(const struct policy *p, struct rule *rule, const struct json *flags)
 	if (sandbox) {
 		json_set_text(cell, "network", "none");
 	} else {
-		/* The host's values may be secrets. They override the policy's, but not a flag's.
-		 */
+		/* The host's values override the policy's, but not a flag's. */
 		pass_host_variables(json_get(cell, "env"), host_env);
 		add(json_get(cell, "env"), json_at(flags, "cell.env"));
 	}
 }
 
-void
+/* As it will be in a record, where each variable's value is a digest. */
+static bool
+fits(const struct json *grant)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct json *copy = json_copy(&arena, grant);
+	struct json *cell = json_set(copy, "cell", json_copy(&arena, json_get(copy, "cell")));
+	struct json *env = json_set(cell, "env", json_copy(&arena, json_get(cell, "env")));
+
+	for (size_t i = 0; i < env->n; i++)
+		json_set_digest(env, env->members[i].key.p, (struct digest){ { 0 } });
+	return section_fits(copy, "grant");
+}
+
+bool
 grants_build(struct policy *p, const struct json *flags)
 {
 	for (struct rule *rule = p->rules; rule <= p->rules + p->count; rule++) {
 		if (rule->exec_count && !streq(rule->exec[0], "**"))
 			rule->path = resolve(p->arena, rule->exec[0], ".");
-		if (rule->verdict != VERDICT_DENY)
-			build(p, rule, flags);
+		if (rule->verdict == VERDICT_DENY)
+			continue;
+		build(p, rule, flags);
+		if (!fits(rule->grant))
+			return false;
 	}
+	return true;
 }
 
 bool
@@ -113,8 +130,6 @@ grants_hide_values(struct policy *p, const struct store *store, const unsigned c
 				return false;
 			json_set_digest(env, env->members[i].key.p, d);
 		}
-		if (!section_fits(rule->grant, "grant"))
-			return false;
 	}
 	return true;
 }

@@ -25,6 +25,18 @@ deny(struct json *decision, const struct rule *rule)
 	    rule->reason ? ": " : "", rule->reason ? rule->reason : "");
 }
 
+/* Counted from the request, so that deciding an old one again can't give it a new life. */
+static struct timestamp
+expiry(const struct policy *p, const struct json *record)
+{
+	const char *made = json_text_at(record, "context.time");
+	struct tm tm = { 0 };
+
+	if (!made || !strptime(made, "%Y-%m-%dT%H:%M:%SZ", &tm))
+		return timestamp(0);
+	return timestamp(timegm(&tm) + p->expires_ms / 1000);
+}
+
 static bool
 work(void *decider, struct record *r)
 {
@@ -57,7 +69,7 @@ work(void *decider, struct record *r)
 		}
 	}
 	json_set_text(decision, "verdict", verdict_names[rule->verdict]);
-	json_set_text(decision, "expires", timestamp(time(NULL) + d->policy.expires_ms / 1000).s);
+	json_set_text(decision, "expires", expiry(&d->policy, r->json).s);
 	json_set_text(json_set(decision, "grant", json_copy(r->arena, rule->grant)), "exe", c.path);
 	return true;
 }
@@ -169,9 +181,8 @@ main(int argc UNUSED, char **argv)
 	else if (cli.count == 0)
 		cli_misuse(&cli, "explain needs a command");
 
-	if (!policy_load(&arena, file, &d.policy))
+	if (!policy_load(&arena, file, &d.policy) || !grants_build(&d.policy, given))
 		return cli_failure();
-	grants_build(&d.policy, given);
 	return checking  ? check(&d.policy)
 	    : explaining ? explain(&d.policy, &cli)
 	                 : filter(&d, quiet);

@@ -34,8 +34,11 @@ bool setting_put(struct json *set, const struct setting *, const char *name, con
 /* The index of a word in a NULL-ended list, whatever its case. Fails with the list. */
 int choice_parse(const char *const *choices, const char *text);
 
-/* Give each rule its path and grant: the defaults, then the policy, the rule and the flags. */
-void grants_build(struct policy *, const struct json *flags);
+/*
+ * Give each rule its path and grant: the defaults, then the policy, the rule and the flags. Fails
+ * if a grant is too large for a record.
+ */
+bool grants_build(struct policy *, const struct json *flags);
 /* Move the values of the grants' variables to the store, leaving their salted digests. */
 bool grants_hide_values(struct policy *, const struct store *, const unsigned char *secret);
 bool names_match(const struct json *globs, const char *name);
