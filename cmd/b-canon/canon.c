@@ -14,6 +14,15 @@ enum {
 
 static const char *const members[] = { "id", "op", "argv", "dir", "cwd", "env", "stdin", NULL };
 
+/* Many writers of JSON spell an absent member as null. */
+static void
+drop_nulls(struct json *proposal)
+{
+	for (const char *const *name = members; *name; name++)
+		if (json_is(json_get(proposal, *name), JSON_NULL))
+			json_remove(proposal, *name);
+}
+
 static bool
 check_members(const struct json *proposal)
 {
@@ -127,9 +136,10 @@ bool
 canon_work(void *canon, struct record *r)
 {
 	const struct canon *c = canon;
-	const struct json *proposal = r->json;
+	struct json *proposal = r->json;
 	struct json *request = json_new(r->arena, JSON_OBJECT);
 
+	drop_nulls(proposal);
 	json_set_text(request, "op", "exec");
 	json_set_text(request, "capability", "process.exec");
 	if (!check_members(proposal) || !take_argv(json_get(proposal, "argv"), request) ||

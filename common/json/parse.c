@@ -245,7 +245,8 @@ json_parse(struct arena *arena, struct str text)
 	} else if (status != yajl_status_ok) {
 		struct str why = text_trim(str((char *)yajl_get_error(yajl, 0, NULL, 0)));
 
-		error_set(STATUS_INVALID, "bad JSON at byte %zu: %.*s", used, (int)why.n, why.p);
+		error_set(STATUS_INVALID, "bad JSON at byte %zu: %.*s", used ? used : 1, (int)why.n,
+		    why.p);
 	} else if (!p.root || p.depth) {
 		error_set(STATUS_INVALID, "bad JSON: it ends too soon");
 	} else if (used + strspn(arena_str(arena, str_from(text, used)), " \t\r\n") < text.n) {
