@@ -1,8 +1,11 @@
 /*
- * A cell is two processes of ours. The first, init, is born into new namespaces, builds the file
+ * A cell is two processes of ours. The first, init, enters new namespaces, builds the file
  * system, gives up all privilege, and stays as process 1 to keep time and to end the others. The
  * second raises the remaining walls, waits until b-cell has inspected it from outside, and then
  * becomes the workload.
+ *
+ * Most of that is the same for every request, so a cell is begun before its record comes, and
+ * waits, blank, for an order. It serves that one order and no other.
  */
 #pragma once
 
@@ -15,14 +18,20 @@ enum {
 };
 
 struct cell {
-	const struct grant *grant;
-	const struct plan *plan;
-	const struct layers *layers;
-	const char *nonce;
-	int streams[3]; /* the workload's ends of its pipes */
+	struct shape shape;
+	const struct plan *host;
+	int64_t born_ms;
+	struct scratch scratch; /* its name is the nonce in every report */
+	int upper;              /* the writable layer, in there */
+	int ours[3], theirs[3]; /* the ends of the workload's pipes */
+	int channel;            /* each side's own end */
+	int order;              /* a file in memory */
+	pid_t init, workload;   /* as b-cell sees them */
 
-	int channel;          /* each side's own end */
-	pid_t init, workload; /* as b-cell sees them */
+	/* From the order, on each side: */
+	struct grant grant;
+	struct plan plan;
+
 	int landlock_abi;
 	enum wall missing; /* set with a failure of STATUS_UNSEALED */
 	bool no_overlay;   /* set with a failure that a copy would cure */
@@ -46,14 +55,19 @@ struct report {
 	char text[512];
 };
 
-/* launch.c, outside. The working directory is the state directory. */
-bool cell_start(struct cell *);
+/* launch.c, outside. */
+void cell_clear(struct cell *);
+/* Begin a blank cell. After a failure too, it must be disposed of. */
+bool cell_begin(struct cell *, const struct store *, const struct plan *host, struct shape);
+bool cell_order(struct cell *, struct arena *, const struct json *order);
 bool cell_await_ready(struct cell *);
-bool cell_release(const struct cell *);
+void cell_release(const struct cell *);
 /* Wait for a report. Fails if the cell has died. */
 bool cell_receive(const struct cell *, struct report *, pid_t *sender);
 /* Kill it and wait until no process of it is left. */
 void cell_kill(struct cell *);
+/* Kill it, and remove all that it had. This leaves it clear. */
+void cell_dispose(struct cell *, const struct store *);
 /* Put the wall's name before the last failure, which becomes STATUS_UNSEALED. Returns false. */
 bool cell_lacks(struct cell *, enum wall);
 
@@ -63,26 +77,27 @@ bool cell_observe(struct cell *, struct json *isolation);
 /* init.c, inside. */
 _Noreturn void cell_init(struct cell *);
 
-/* mounts.c, inside. The layers are opened first, while the state directory is still open to us. */
-struct open_layers {
-	int lower[2], upper, work;
+/* mounts.c, inside. */
+struct layers {
+	int store, upper, work;
 };
 
 #define ROOT_SOURCE "bulkhead"
 
-bool layers_open(const struct layers *, struct open_layers *);
-bool root_build(struct cell *, const struct open_layers *);
+/* Relative to the state directory, and so only while that is still open to us. */
+bool layers_open(const struct cell *, struct layers *);
+bool root_begin(struct cell *);
+bool root_finish(struct cell *, const struct layers *);
 bool root_enter(void);
 
-/* walls.c, inside; but filter_of() on both sides. */
-bool become_user(const struct grant *);
+/* walls.c, inside; but the last three on both sides. */
+bool become_user(uid_t);
 bool raise_loopback(void);
 bool fix_identity(const struct grant *);
 bool drop_capabilities(void);
 bool load_seccomp(const struct grant *);
 bool set_limits(const struct grant *);
 bool enter_landlock(struct cell *);
-struct str filter_of(const struct grant *);
 
 struct namespace
 {
@@ -91,13 +106,19 @@ struct namespace
 	const char *name; /* in /proc/PID/ns, and in the sysctl that limits it */
 };
 
+/* Init is born into the first two, and makes the others itself while b-cell gets on. */
 enum {
+	NAMESPACES_AT_BIRTH = 2,
 	NAMESPACE_COUNT = 7
 };
+
 extern const struct namespace namespaces[NAMESPACE_COUNT];
+/* Fail with what errno means for this namespace, and the cure. */
+bool namespace_refused(const struct namespace *);
+struct str filter_of(const struct grant *);
 
 static inline bool
-wants_namespace(const struct grant *g, const struct namespace *ns)
+wants_namespace(const struct cell *c, const struct namespace *ns)
 {
-	return ns->wall != WALL_NET_NS || !g->network;
+	return ns->wall != WALL_NET_NS || !c->shape.network;
 }

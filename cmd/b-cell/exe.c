@@ -45,7 +45,7 @@ exe_hash(const struct runner *runner, const struct cell *c, struct digest *diges
 	AUTO_CLOSE int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSE int fd = root < 0
 	    ? -1
-	    : open_resolved(root, c->grant->exe, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0,
+	    : open_resolved(root, c->grant.exe, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0,
 	          RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return false;

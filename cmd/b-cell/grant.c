@@ -30,8 +30,7 @@ read_limits(const struct json *cell, struct grant *g)
 {
 	int64_t cpu_ms = json_to_int(json_get(cell, "cpu_ms"), -1),
 	        cpu = cpu_ms < 0 ? -1 : (cpu_ms + 999) / 1000;
-	int64_t processes =
-	    json_to_int(json_get(cell, "processes"), 0) + 1; /* and the cell's init */
+	int64_t processes = json_to_int(json_get(cell, "processes"), 0) + 1; /* and init */
 	int64_t descriptors = json_to_int(json_get(cell, "descriptors"), 0);
 	int64_t file_size = json_to_int(json_get(cell, "file_size"), -1);
 
@@ -58,38 +57,61 @@ add_variables(const struct store *store, const struct json *digests, struct json
 	return true;
 }
 
-/* The fixed variables, then the grant's, then those that the policy let the proposal set. */
-static bool
-read_environment(const struct store *store, const struct record *r, struct grant *g)
+struct json *
+order_make(const struct store *store, const struct record *r)
+{
+	static const char *const parts[][2] = { { "argv", "request.argv" },
+		{ "cwd", "request.cwd" }, { "exe", "decision.grant.exe" },
+		{ "cell", "decision.grant.cell" }, { "workspace", "context.workspace" } };
+	struct json *order = json_new(r->arena, JSON_OBJECT),
+	            *env = json_set_new(order, "env", JSON_OBJECT);
+
+	for (size_t i = 0; i < LEN(parts); i++)
+		json_set(order, parts[i][0], json_at(r->json, parts[i][1]));
+
+	const char *unknown = json_unknown_key(json_get(order, "cell"), known);
+	if (unknown) {
+		error_set(STATUS_UNSEALED,
+		    "the grant sets cell.%s, which this b-cell can't enforce; use tools of one "
+		    "version",
+		    unknown);
+		return NULL;
+	}
+	/* The proposal's come last: the policy has let it set them. */
+	return add_variables(store, json_at(order, "cell.env"), env) &&
+	        add_variables(store, json_at(r->json, "request.env"), env)
+	    ? order
+	    : NULL;
+}
+
+static void
+read_environment(struct arena *arena, const struct json *given, struct grant *g)
 {
 	const char *const fixed[][2] = { { "PATH", CELL_PATH }, { "HOME", g->home },
 		{ "USER", g->user }, { "LOGNAME", g->user }, { "SHELL", "/bin/sh" },
 		{ "LANG", "C.UTF-8" }, { "TZ", "UTC" } };
-	struct json *env = json_new(r->arena, JSON_OBJECT);
+	struct json *env = json_copy(arena, given);
 
 	for (size_t i = 0; i < LEN(fixed); i++)
-		json_set_text(env, fixed[i][0], fixed[i][1]);
-	if (!add_variables(store, json_at(r->json, "decision.grant.cell.env"), env) ||
-	    !add_variables(store, json_at(r->json, "request.env"), env))
-		return false;
-	g->envp = arena_alloc(r->arena, env->n + 1, sizeof(char *));
+		if (!json_get(env, fixed[i][0]))
+			json_set_text(env, fixed[i][0], fixed[i][1]);
+	g->envp = arena_alloc(arena, env->n + 1, sizeof(char *));
 	for (size_t i = 0; i < env->n; i++)
-		g->envp[i] = arena_printf(r->arena, "%s=%s", env->members[i].key.p,
-		    json_to_name(r->arena, json_item(env, i)));
-	return true;
+		g->envp[i] = arena_printf(
+		    arena, "%s=%s", env->members[i].key.p, json_to_name(arena, json_item(env, i)));
 }
 
 static void
-read_command(const struct record *r, struct grant *g)
+read_command(struct arena *arena, const struct json *order, struct grant *g)
 {
-	const struct json *argv = json_at(r->json, "request.argv");
-	const char *cwd = json_to_name(r->arena, json_at(r->json, "request.cwd"));
+	const struct json *argv = json_get(order, "argv");
+	const char *cwd = json_to_name(arena, json_get(order, "cwd"));
 
-	g->exe = json_to_name(r->arena, json_at(r->json, "decision.grant.exe"));
+	g->exe = json_to_name(arena, json_get(order, "exe"));
 	g->cwd = cwd ? cwd : ".";
-	g->argv = arena_alloc(r->arena, json_count(argv) + 1, sizeof(char *));
+	g->argv = arena_alloc(arena, json_count(argv) + 1, sizeof(char *));
 	for (size_t i = 0; i < json_count(argv); i++)
-		g->argv[i] = (char *)json_to_name(r->arena, json_item(argv, i));
+		g->argv[i] = (char *)json_to_name(arena, json_item(argv, i));
 	/*
 	 * The policy read ".." as text, but after a link it leads elsewhere, and a program may look
 	 * for its own files beside argv[0].
@@ -99,33 +121,28 @@ read_command(const struct record *r, struct grant *g)
 }
 
 bool
-grant_read(const struct store *store, const struct record *r, struct grant *g)
+order_read(struct arena *arena, const struct json *order, struct grant *g)
 {
-	const struct json *cell = json_at(r->json, "decision.grant.cell");
-	const char *unknown = json_unknown_key(cell, known),
-	           *input = json_text_at(r->json, "request.stdin.sha256");
+	const struct json *cell = json_get(order, "cell");
 
-	if (unknown)
-		return fail(STATUS_UNSEALED,
-		    "the grant sets cell.%s, which this b-cell can't enforce; "
-		    "use tools of one version",
-		    unknown);
 	*g = (struct grant){
+		.shape.network = streq(json_text_at(cell, "network"), "host"),
+		.shape.uid = (uid_t)json_to_int(json_get(cell, "uid"), 0),
 		.hostname = json_text_at(cell, "hostname"),
 		.user = json_text_at(cell, "user"),
-		.uid = (uid_t)json_to_int(json_get(cell, "uid"), 0),
-		.network = streq(json_text_at(cell, "network"), "host"),
 		.compat = streq(json_text_at(cell, "seccomp"), "compat"),
-		.copy = streq(json_text_at(cell, "layer"), "copy"),
 		.aslr = json_is_true(json_get(cell, "aslr")),
 		.timeout_ms = json_to_int(json_get(cell, "timeout_ms"), 0),
 		.stream_size = json_to_int(json_get(cell, "stream_size"), 0),
+		.workspace = json_to_name(arena, json_get(order, "workspace")),
 	};
-	read_command(r, g);
-	if (!g->exe || !g->argv[0] || !g->hostname || !g->user || !g->uid)
+	for (size_t i = 0; i < LEN(g->layers); i++)
+		g->layers[i] = json_to_text(json_item(json_get(order, "layers"), i));
+	read_command(arena, order, g);
+	if (!g->exe || !g->argv[0] || !g->hostname || !g->user || !g->shape.uid)
 		return fail(STATUS_INVALID, "the grant is not complete; use tools of one version");
-	g->home = arena_printf(r->arena, "/home/%s", g->user);
+	g->home = arena_printf(arena, "/home/%s", g->user);
 	read_limits(cell, g);
-	return read_environment(store, r, g) &&
-	    (!input || blob_read_salted(store, input, r->arena, &g->input));
+	read_environment(arena, json_get(order, "env"), g);
+	return true;
 }

@@ -1,6 +1,7 @@
 /* The cell's two processes. Read cell_init() and become_workload() from top to bottom. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -13,15 +14,16 @@
 #include "common/base/dir.h"
 
 enum {
-	CHANNEL_FD = 3
+	CHANNEL_FD = 3,
+	ORDER_FD,
+	ORDER_MAX = 256 * MiB
 };
 
 static bool
 tell(const struct cell *c, enum report_kind kind, int value, const char *text)
 {
-	struct report report = { .kind = kind, .value = value };
+	struct report report = { .nonce = c->scratch.name, .kind = kind, .value = value };
 
-	snprintf(report.nonce.s, sizeof(report.nonce.s), "%s", c->nonce);
 	snprintf(report.text, sizeof(report.text), "%s", text);
 	return write_all(c->channel, bytes(&report, sizeof(report)));
 }
@@ -57,17 +59,38 @@ await_parent(const struct cell *c)
 		_exit(1);
 }
 
-/* Leave only the three streams and the channel. All four start above 2, in no set order. */
+static bool
+close_from(int fd)
+{
+	return syscall(SYS_close_range, fd, ~0U, 0) == 0 || fail_errno("close_range");
+}
+
+/* Keep only our own, in their places. b-cell's first ones are its store's, so none is there yet. */
 static bool
 arrange_descriptors(struct cell *c)
 {
-	for (int fd = 0; fd < 3; fd++)
-		if (dup2(c->streams[fd], fd) < 0)
-			return fail_errno("dup2");
-	if (c->channel != CHANNEL_FD && dup3(c->channel, CHANNEL_FD, O_CLOEXEC) < 0)
-		return fail_errno("dup3");
+	const int kept[] = { c->theirs[0], c->theirs[1],
+		c->theirs[2], [CHANNEL_FD] = c->channel, [ORDER_FD] = c->order };
+
+	for (int fd = 0; fd <= ORDER_FD; fd++)
+		if (dup3(kept[fd], fd, fd < CHANNEL_FD ? 0 : O_CLOEXEC) < 0)
+			return fail_errno("dup3");
 	c->channel = CHANNEL_FD;
-	return syscall(SYS_close_range, CHANNEL_FD + 1, ~0U, 0) == 0 || fail_errno("close_range");
+	return close_from(ORDER_FD + 1);
+}
+
+static bool
+take_order(struct cell *c)
+{
+	static struct arena arena;
+	AUTO_BUF struct buf text = { 0 };
+
+	if (!read_rest(ORDER_FD, ORDER_MAX, &text))
+		return fail_errno("can't read the cell's order");
+	if (!order_read(&arena, json_parse(&arena, buf_str(&text)), &c->grant))
+		return false;
+	plan_for_run(&arena, c->host, &c->grant, &c->plan);
+	return true;
 }
 
 static bool
@@ -117,16 +140,16 @@ execute(const struct grant *g)
 static _Noreturn void
 become_workload(struct cell *c)
 {
-	must(c, enter_workspace(c->grant));
+	must(c, enter_workspace(&c->grant));
 	/* Only here, which puts init beyond the reach of the workload's ptrace and signals. */
 	need(c, WALL_LANDLOCK, enter_landlock(c));
-	need(c, WALL_LIMITS, set_limits(c->grant));
+	need(c, WALL_LIMITS, set_limits(&c->grant));
 	prctl(PR_SET_DUMPABLE, 1); /* or b-cell could not look at us */
 	tell(c, REPORT_READY, c->landlock_abi, "");
 	await_parent(c);
 
 	default_signals();
-	execute(c->grant);
+	execute(&c->grant);
 	tell(c, REPORT_NO_EXEC, errno, "");
 	_exit(1);
 }
@@ -155,7 +178,7 @@ reap(pid_t workload, int options, int *status, bool *ended)
 static _Noreturn void
 supervise(const struct cell *c, pid_t workload, const sigset_t *signals)
 {
-	int64_t deadline = monotonic_ms() + c->grant->timeout_ms;
+	int64_t deadline = monotonic_ms() + c->grant.timeout_ms;
 	bool ended = false, stopping = false, timed_out = false;
 	int status = 0;
 
@@ -187,7 +210,7 @@ supervise(const struct cell *c, pid_t workload, const sigset_t *signals)
 void
 cell_init(struct cell *c)
 {
-	struct open_layers layers;
+	struct layers layers;
 	sigset_t signals;
 
 	sigemptyset(&signals);
@@ -196,27 +219,35 @@ cell_init(struct cell *c)
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
+	/* At once, since another cell's pipes don't end while we hold them. */
+	need(c, WALL_DESCRIPTORS, arrange_descriptors(c));
 	need(c, WALL_SESSION, setsid() >= 0 || fail_errno("setsid"));
-	if (!c->grant->network)
-		need(c, WALL_NET_NS, raise_loopback());
+	for (const struct namespace *ns = namespaces + NAMESPACES_AT_BIRTH;
+	     ns < namespaces + NAMESPACE_COUNT; ns++)
+		need(c, ns->wall,
+		    !wants_namespace(c, ns) || unshare(ns->flag) == 0 || namespace_refused(ns));
+	need(c, WALL_NET_NS, c->shape.network || raise_loopback());
 
 	await_parent(c); /* which maps our ids */
-	must(c, layers_open(c->layers, &layers));
-	need(c, WALL_UNPRIVILEGED, become_user(c->grant));
+	must(c, layers_open(c, &layers));
+	need(c, WALL_UNPRIVILEGED, become_user(c->shape.uid));
 	/* A change of user clears these two. Had b-cell died before them, no release would come. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_DUMPABLE, 0);
+	need(c, WALL_MOUNTS, root_begin(c));
 
-	need(c, WALL_MOUNTS, root_build(c, &layers));
+	await_parent(c); /* which now has a request */
+	must(c, take_order(c));
+	need(c, WALL_MOUNTS, root_finish(c, &layers));
+	need(c, WALL_DESCRIPTORS, close_from(ORDER_FD));
 	need(c, WALL_PIVOT_ROOT, root_enter());
-	need(c, WALL_ENVIRONMENT, fix_identity(c->grant));
-	need(c, WALL_DESCRIPTORS, arrange_descriptors(c));
-	/* All that needs privilege is done. Seccomp needs no_new_privs, and forbids the steps
-	 * above. */
+	need(c, WALL_ENVIRONMENT, fix_identity(&c->grant));
+	/* All that needs privilege is done. Seccomp needs no_new_privs, and bars the steps above.
+	 */
 	need(c, WALL_CAPABILITIES, drop_capabilities());
 	need(c, WALL_NO_NEW_PRIVS,
 	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 || fail_errno("prctl"));
-	need(c, WALL_SECCOMP, load_seccomp(c->grant));
+	need(c, WALL_SECCOMP, load_seccomp(&c->grant));
 
 	pid_t workload = fork();
 	must(c, workload >= 0 || fail_errno("can't fork in the cell"));

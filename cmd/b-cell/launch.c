@@ -3,24 +3,17 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/b-cell/cell.h"
+#include "common/base/clock.h"
 #include "common/base/signals.h"
+#include "common/store/layer.h"
 #include "common/store/owner.h"
-
-const struct namespace namespaces[NAMESPACE_COUNT] = {
-	{ WALL_USER_NS, CLONE_NEWUSER, "user" },
-	{ WALL_MOUNT_NS, CLONE_NEWNS, "mnt" },
-	{ WALL_PID_NS, CLONE_NEWPID, "pid" },
-	{ WALL_NET_NS, CLONE_NEWNET, "net" },
-	{ WALL_IPC_NS, CLONE_NEWIPC, "ipc" },
-	{ WALL_UTS_NS, CLONE_NEWUTS, "uts" },
-	{ WALL_CGROUP_NS, CLONE_NEWCGROUP, "cgroup" },
-};
 
 bool
 cell_lacks(struct cell *c, enum wall wall)
@@ -36,34 +29,22 @@ fork_into(int flags)
 	return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
-/* Ask for the namespaces one at a time, to learn which one the kernel refuses. */
+/* Ask for the user namespace alone, to learn which of the two the kernel refuses. */
 static bool
 blame_namespace(struct cell *c)
 {
 	int cause = errno;
 
-	for (const struct namespace *ns = namespaces;
-	     cause != EAGAIN && ns < namespaces + NAMESPACE_COUNT; ns++) {
-		pid_t pid = wants_namespace(c->grant, ns) ? fork_into(CLONE_NEWUSER | ns->flag) : 1;
+	if (cause == EAGAIN || cause == ENOMEM)
+		return fail_errno("can't start a cell");
 
-		if (pid == 0)
-			_exit(0);
-		if (pid > 1)
-			waitpid(pid, NULL, 0);
-		if (pid > 0)
-			continue;
-		if (errno == ENOSPC)
-			error_set(STATUS_UNSEALED,
-			    "no more are allowed; raise the sysctl user.max_%s_namespaces",
-			    ns->name);
-		else
-			error_set(STATUS_UNSEALED,
-			    "clone: %s; this host or container bars it, see b-cell(1)",
-			    strerror(errno));
-		return cell_lacks(c, ns->wall);
-	}
+	pid_t pid = fork_into(CLONE_NEWUSER);
+	if (pid == 0)
+		_exit(0);
+	if (pid > 0)
+		waitpid(pid, NULL, 0);
 	errno = cause;
-	return fail_errno("can't start a cell");
+	return namespace_refused(&namespaces[pid > 0]) || cell_lacks(c, namespaces[pid > 0].wall);
 }
 
 static bool
@@ -84,33 +65,60 @@ map_ids(const struct cell *c)
 	const struct owner *o = workload_owner();
 	char users[64], groups[64];
 
-	snprintf(users, sizeof(users), "%u %u 1", c->grant->uid, o->uid);
-	snprintf(groups, sizeof(groups), "%u %u 1", c->grant->uid, o->gid);
+	snprintf(users, sizeof(users), "%u %u 1", c->shape.uid, o->uid);
+	snprintf(groups, sizeof(groups), "%u %u 1", c->shape.uid, o->gid);
 	return (o->other || write_proc(c->init, "setgroups", "deny")) &&
 	    write_proc(c->init, "uid_map", users) && write_proc(c->init, "gid_map", groups);
 }
 
-static bool
+/* If init has given up already, its report is waiting and says why. */
+static void
 nudge(const struct cell *c)
 {
-	return send(c->channel, "", 1, MSG_NOSIGNAL) == 1 || fail_errno("the cell has died");
+	send(c->channel, "", 1, MSG_NOSIGNAL);
 }
 
-bool
-cell_start(struct cell *c)
+void
+cell_clear(struct cell *c)
 {
-	int pair[2], flags = 0;
+	*c = (struct cell){ .scratch.fd = -1,
+		.upper = -1,
+		.ours = { -1, -1, -1 },
+		.theirs = { -1, -1, -1 },
+		.channel = -1,
+		.order = -1 };
+}
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-		return fail_errno("can't make a channel to the cell");
+/* The workload must own its pipes to open them again, as in ">/dev/stderr". */
+static bool
+make_pipes(struct cell *c)
+{
+	for (int fd = 0; fd < 3; fd++) {
+		int ends[2];
+
+		if (pipe2(ends, O_CLOEXEC) < 0)
+			return false;
+		c->ours[fd] = ends[fd == STDIN_FILENO];
+		c->theirs[fd] = ends[fd != STDIN_FILENO];
+		if (!give_to_workload(c->theirs[fd], "") ||
+		    fcntl(c->ours[fd], F_SETFL, O_NONBLOCK) < 0)
+			return false;
+	}
+	return true;
+}
+
+static bool
+fork_init(struct cell *c)
+{
+	int pair[2];
+
+	if (!make_pipes(c) || (c->order = memfd_create("order", MFD_CLOEXEC)) < 0 ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+		return fail_errno("can't make the cell's pipes");
 	setsockopt(pair[0], SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int));
-	for (size_t i = 0; i < NAMESPACE_COUNT; i++)
-		flags |= wants_namespace(c->grant, &namespaces[i]) ? namespaces[i].flag : 0;
-	workload_owner(); /* settled now, while /proc/self is the host's */
 
 	signals_hold();
-	if ((c->init = fork_into(flags)) == 0) {
-		close(pair[0]);
+	if ((c->init = fork_into(CLONE_NEWUSER | CLONE_NEWPID)) == 0) {
 		c->channel = pair[1];
 		cell_init(c);
 	}
@@ -119,7 +127,43 @@ cell_start(struct cell *c)
 
 	bool born = c->init > 0 || blame_namespace(c);
 	signals_release();
-	return born && (map_ids(c) || cell_lacks(c, WALL_USER_NS)) && nudge(c);
+	return born;
+}
+
+bool
+cell_begin(struct cell *c, const struct store *store, const struct plan *host, struct shape shape)
+{
+	cell_clear(c);
+	c->shape = shape;
+	c->host = host;
+	c->born_ms = monotonic_ms();
+	/* A working directory is carried into a new mount namespace, as a descriptor is not. */
+	if (fchdir(store->state.fd) < 0)
+		return fail_errno("state directory");
+	if (!scratch_new(store->tmp, &c->scratch) || !fork_init(c))
+		return false;
+
+	AUTO_CLOSE int work = layer_new(c->scratch.fd, "work");
+	if (work < 0 || (c->upper = layer_new(c->scratch.fd, "upper")) < 0 ||
+	    (!map_ids(c) && !cell_lacks(c, WALL_USER_NS)))
+		return false;
+	nudge(c);
+	return true;
+}
+
+bool
+cell_order(struct cell *c, struct arena *arena, const struct json *order)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	json_write(&text, order);
+	if (!pwrite_all(c->order, buf_str(&text), 0))
+		return fail_errno("can't give the cell its order");
+	nudge(c);
+	if (!order_read(arena, order, &c->grant))
+		return false;
+	plan_for_run(arena, c->host, &c->grant, &c->plan);
+	return true;
 }
 
 bool
@@ -144,7 +188,7 @@ cell_receive(const struct cell *c, struct report *report, pid_t *sender)
 	if (n != sizeof(*report) || !CMSG_FIRSTHDR(&message) ||
 	    control.header.cmsg_type != SCM_CREDENTIALS)
 		return fail(STATUS_ERROR, "the cell's init died without a report");
-	if (strncmp(report->nonce.s, c->nonce, sizeof(report->nonce.s)) != 0)
+	if (strncmp(report->nonce.s, c->scratch.name.s, sizeof(report->nonce.s)) != 0)
 		return fail(STATUS_ERROR, "a report from the cell has the wrong nonce");
 	report->text[sizeof(report->text) - 1] = '\0';
 	memcpy(&credentials, CMSG_DATA(&control.header), sizeof(credentials));
@@ -169,13 +213,11 @@ cell_await_ready(struct cell *c)
 }
 
 /* One message starts init's clock, and one the workload. */
-bool
+void
 cell_release(const struct cell *c)
 {
-	for (int i = 0; i < 2; i++)
-		if (!nudge(c))
-			return false;
-	return true;
+	nudge(c);
+	nudge(c);
 }
 
 /* The kernel reaps a namespace's init only when every other process in it has gone. */
@@ -188,4 +230,19 @@ cell_kill(struct cell *c)
 	while (waitpid(c->init, NULL, 0) < 0 && errno == EINTR)
 		continue;
 	c->init = 0;
+}
+
+void
+cell_dispose(struct cell *c, const struct store *store)
+{
+	for (int fd = 0; fd < 3; fd++) {
+		close_fd(&c->ours[fd]);
+		close_fd(&c->theirs[fd]);
+	}
+	close_fd(&c->channel);
+	close_fd(&c->order);
+	close_fd(&c->upper);
+	cell_kill(c);
+	scratch_drop(store->tmp, &c->scratch);
+	cell_clear(c);
 }

@@ -3,6 +3,7 @@
 
 #include "cmd/b-cell/runner.h"
 #include "common/base/cli.h"
+#include "common/base/signals.h"
 #include "common/base/text.h"
 #include "common/record/stage.h"
 
@@ -49,9 +50,11 @@ main(int argc UNUSED, char **argv)
 		.tables = { flags },
 	};
 	static struct runner runner = { .live = { -1, -1, -1 } };
-	struct stage stage = {
-		.step = STEP_RUN, .tool = &runner, .work = runner_work, .tidy = runner_tidy
-	};
+	struct stage stage = { .step = STEP_RUN,
+		.tool = &runner,
+		.work = runner_work,
+		.finish = runner_finish,
+		.filter.slow = true };
 
 	cli_start(&cli, argv);
 	for (int flag; (flag = cli_next(&cli));) {
@@ -67,8 +70,9 @@ main(int argc UNUSED, char **argv)
 		cli_misuse(&cli,
 		    "several jobs can't share one --stdio; read their output with b-export "
 		    "--stdout");
-	if (!runner_open(&runner) || !stage_open(&stage, &runner.store.state))
+	if (!runner_open(&runner) || !stage_open(&stage, &runner.store.state) || !signals_catch())
 		return cli_failure();
-	scratch_sweep(runner.store.tmp);
+	if (stage.filter.jobs <= 1)
+		runner_anticipate(&runner, (struct shape){ .network = false, .uid = CELL_UID });
 	return stage_run(&stage);
 }

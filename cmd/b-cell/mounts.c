@@ -15,35 +15,40 @@
 
 #define FD "/proc/self/fd/%d"
 
-static bool
-open_layer(const char *path, int *fd)
+static int
+open_layer(int dir, const char *path)
 {
-	*fd = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-	return !path || *fd >= 0 || fail_errno("can't open %s in the state directory", path);
+	return openat(dir, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 bool
-layers_open(const struct layers *l, struct open_layers *o)
+layers_open(const struct cell *c, struct layers *l)
 {
-	return open_layer(l->lower[0], &o->lower[0]) && open_layer(l->lower[1], &o->lower[1]) &&
-	    open_layer(l->upper, &o->upper) && open_layer(l->work, &o->work);
+	AUTO_CLOSE int tmp = open_layer(AT_FDCWD, "tmp"),
+	               scratch = open_layer(tmp, c->scratch.name.s);
+
+	return ((l->store = open_layer(AT_FDCWD, "store/layers")) >= 0 &&
+	           (l->upper = open_layer(scratch, "upper")) >= 0 &&
+	           (l->work = open_layer(scratch, "work")) >= 0) ||
+	    fail_errno("can't open the layers in the state directory");
 }
 
 /* Layers are named by descriptor, which also keeps the host's paths out of /proc/mounts. */
 static bool
-mount_workspace(struct cell *c, const struct open_layers *l, const char *at)
+mount_workspace(struct cell *c, const struct layers *l, const char *at)
 {
+	const char *const *names = c->grant.layers;
 	AUTO_BUF struct buf text = { 0 };
 
-	if (l->work < 0) {
+	if (!names[0]) {
 		buf_printf(&text, FD, l->upper);
 		return mount(buf_cstr(&text), at, NULL, MS_BIND, NULL) == 0;
 	}
 	/* Without "volatile", unmounting would sync the whole of the host's file system. */
 	buf_printf(&text, "userxattr,volatile,upperdir=" FD ",workdir=" FD ",lowerdir=" FD,
-	    l->upper, l->work, l->lower[0]);
-	if (l->lower[1] >= 0)
-		buf_printf(&text, ":" FD, l->lower[1]);
+	    l->upper, l->work, open_layer(l->store, names[0]));
+	if (names[1])
+		buf_printf(&text, ":" FD, open_layer(l->store, names[1]));
 	/* Where it can't use its work directory, overlayfs mounts all the same, but read-only. */
 	c->no_overlay =
 	    mount("overlay", at, "overlay", 0, buf_cstr(&text)) < 0 || access(at, W_OK) < 0;
@@ -65,7 +70,7 @@ bind(const char *source, const char *at)
 }
 
 static bool
-carry_out(struct cell *c, const struct open_layers *layers, const struct plan_step *s)
+carry_out(struct cell *c, const struct layers *layers, const struct plan_step *s)
 {
 	const char *at = s->path + 1;
 
@@ -85,8 +90,7 @@ carry_out(struct cell *c, const struct open_layers *layers, const struct plan_st
 		return bind(s->source + 1, at) || errno == ENOENT ||
 		    (errno == EACCES && access(at, F_OK) < 0);
 	case PLAN_PRIVATE:
-		return mkdir(at, streq(s->path, c->grant->home) ? 0700 : 01777) == 0 &&
-		    bind(at, at);
+		return mkdir(at, streq(s->path, c->grant.home) ? 0700 : 01777) == 0 && bind(at, at);
 	case PLAN_PROC: /* "ptraceable" hides init, whose memory was b-cell's */
 		return mkdir(at, 0755) == 0 &&
 		    mount("proc", at, "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC,
@@ -126,34 +130,50 @@ restrict_mounts(const struct plan *plan)
 	return ok;
 }
 
-/* The one tmpfs also holds /tmp and the other private directories, so it is bound by `memory`. */
 static bool
-make_root(const struct grant *g)
+make_root(void)
 {
 	AUTO_CLOSE int fs = fsopen("tmpfs", FSOPEN_CLOEXEC), root = -1;
-	char size[24];
 
-	snprintf(size, sizeof(size), "%" PRId64, g->memory);
 	return fs >= 0 && fsconfig(fs, FSCONFIG_SET_STRING, "source", ROOT_SOURCE, 0) == 0 &&
 	    fsconfig(fs, FSCONFIG_SET_STRING, "mode", "755", 0) == 0 &&
-	    (g->memory < 0 || fsconfig(fs, FSCONFIG_SET_STRING, "size", size, 0) == 0) &&
 	    fsconfig(fs, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0 &&
 	    (root = fsmount(fs, FSMOUNT_CLOEXEC, 0)) >= 0 &&
 	    move_mount(root, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) == 0 && fchdir(root) == 0;
 }
 
-bool
-root_build(struct cell *c, const struct open_layers *layers)
+static bool
+follow(struct cell *c, const struct layers *layers, const struct plan *plan, size_t from)
 {
-	/* Private, or what the host mounts later would turn up in the cell. */
-	if (mount(NULL, "/", NULL, MS_PRIVATE | MS_REC, NULL) < 0 || !make_root(c->grant))
-		return fail_errno("can't mount in a user namespace");
 	umask(0);
-	for (const struct plan_step *s = c->plan->steps; s < c->plan->steps + c->plan->n; s++)
+	for (const struct plan_step *s = plan->steps + from; s < plan->steps + plan->n; s++)
 		if (!carry_out(c, layers, s))
 			return fail_errno("can't set up %s", s->path);
 	umask(022);
-	return restrict_mounts(c->plan);
+	return true;
+}
+
+bool
+root_begin(struct cell *c)
+{
+	/* Private, or what the host mounts later would turn up in the cell. */
+	if (mount(NULL, "/", NULL, MS_PRIVATE | MS_REC, NULL) < 0 || !make_root())
+		return fail_errno("can't mount in a user namespace");
+	return follow(c, &(struct layers){ -1, -1, -1 }, c->host, 0);
+}
+
+bool
+root_finish(struct cell *c, const struct layers *layers)
+{
+	char size[32];
+
+	if (!follow(c, layers, &c->plan, c->host->n))
+		return false;
+	/* The one tmpfs also holds /tmp and the other private directories. */
+	snprintf(size, sizeof(size), "size=%" PRId64, c->grant.memory);
+	if (c->grant.memory >= 0 && mount(NULL, ".", NULL, MS_REMOUNT, size) < 0)
+		return fail_errno("can't bound /tmp");
+	return restrict_mounts(&c->plan);
 }
 
 /* This stacks the old root on the new one, from where it is taken away. */

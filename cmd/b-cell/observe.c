@@ -157,7 +157,7 @@ see_mounts(const struct view *v)
 	struct str text = str(v->mounts);
 
 	for (struct mounted m; next_mount(v->arena, &text, &m);)
-		if (!mount_is_planned(v->cell->plan, &m))
+		if (!mount_is_planned(&v->cell->plan, &m))
 			return differs(
 			    arena_printf(v->arena, "%s is mounted %s", m.point, m.flags));
 	return true;
@@ -203,7 +203,7 @@ see_descriptors(const struct view *v)
 static bool
 see_limits(const struct view *v)
 {
-	const struct grant *g = v->cell->grant;
+	const struct grant *g = &v->cell->grant;
 	struct rlimit seen;
 
 	for (const struct limit *l = g->limits; l < g->limits + g->limit_count; l++)
@@ -251,20 +251,21 @@ static const struct {
 static void
 describe(const struct cell *c, struct json *isolation)
 {
-	const struct grant *g = c->grant;
+	const struct grant *g = &c->grant;
 	struct json *seccomp = json_set_new(isolation, "seccomp", JSON_OBJECT);
 	struct json *limits = json_set_new(isolation, "limits", JSON_OBJECT);
 
 	json_set_text(seccomp, "profile", g->compat ? "compat" : "strict");
 	json_set_digest(seccomp, "sha256", digest_of(filter_of(g)));
 	json_set_int(json_set_new(isolation, "landlock", JSON_OBJECT), "abi", c->landlock_abi);
-	json_set_text(isolation, "layer", c->layers->work ? "overlay" : "copy");
+	json_set_text(isolation, "layer", g->layers[0] ? "overlay" : "copy");
 	json_set_int(isolation, "host_uid", workload_owner()->uid);
 	for (const struct limit *l = g->limits; l < g->limits + g->limit_count; l++) {
 		struct json *limit = json_set_new(limits, l->name, JSON_OBJECT);
 
 		json_set_text(limit, "by", "rlimit");
-		json_set_int(limit, "value", (int64_t)l->value.rlim_cur);
+		json_set_int(limit, "value",
+		    (int64_t)l->value.rlim_cur - (l->resource == RLIMIT_NPROC)); /* less init */
 	}
 }
 
@@ -283,7 +284,7 @@ cell_observe(struct cell *c, struct json *isolation)
 		           "the workload is not in /proc; mount the /proc of this pid namespace") ||
 		    cell_lacks(c, WALL_PID_NS);
 	for (const struct namespace *ns = namespaces; ns < namespaces + NAMESPACE_COUNT; ns++) {
-		bool wanted = wants_namespace(c->grant, ns);
+		bool wanted = wants_namespace(c, ns);
 
 		if (wanted && !see_namespace(&v, ns))
 			return cell_lacks(c, ns->wall);

@@ -35,7 +35,7 @@ static bool
 store_from_snapshot(const struct collector *c, const struct entry *e)
 {
 	int layer = snapshot_layer_of(&c->workspace->reader, e->path),
-	    scratch = c->runner->scratch.fd;
+	    scratch = c->workspace->scratch;
 	struct entry copy = *e;
 
 	if (e->type == ENTRY_LINK)
@@ -158,7 +158,7 @@ count_undeclared(const struct collector *c)
 static bool
 is_untouched(const struct workspace *w)
 {
-	AUTO_CLOSEDIR DIR *d = w->layers.work ? dir_open(w->upper, ".") : NULL;
+	AUTO_CLOSEDIR DIR *d = !w->is_copy ? dir_open(w->upper, ".") : NULL;
 
 	return d && !dir_next(d);
 }
@@ -171,7 +171,7 @@ collect(struct collector *c, const struct json *globs, struct json *outputs)
 	fchmod(w->upper, 0700);
 	if ((json_count(globs) || !is_untouched(w)) &&
 	    (!manifest_load(&c->runner->store, &w->inputs, &c->inputs) ||
-	        !changes_find(w->upper, !w->layers.work, &c->inputs, &c->changes)))
+	        !changes_find(w->upper, w->is_copy, &c->inputs, &c->changes)))
 		return false;
 	manifest_apply(&c->inputs, &c->changes, &c->result);
 

@@ -20,9 +20,8 @@ static const char *const system_paths[] = { "/usr", "/bin", "/sbin", "/lib", "/l
 
 /* What compilers and interpreters need from /etc. None of it names a user or holds a secret. */
 static const char *const etc_globs[] = { "alternatives", "ld.so.cache", "ld.so.conf*", "ld-musl-*",
-	"services", "protocols", "mime.types", "os-release", "debian_version", "java", "java-*",
-	"maven", "python3*", "perl", "R", "fonts", "terminfo", "groff", "fpc*.cfg", "gnucobol",
-	"crypto-policies", "ca-certificates" };
+	"services", "protocols", "mime.types", "os-release", "java", "java-*", "maven", "R",
+	"fonts", "groff", "fpc*.cfg", "gnucobol", "crypto-policies" };
 
 static const struct plan_step skeleton[] = {
 	{ PLAN_DIRECTORY, "/dev", NULL },
@@ -168,30 +167,29 @@ add_host_text(struct plan *p, const char *path, const char *more)
 }
 
 void
-plan_for_run(struct arena *a, const struct plan *host, const struct grant *g, const char *workspace,
-    struct plan *p)
+plan_for_run(struct arena *a, const struct plan *host, const struct grant *g, struct plan *p)
 {
 	const char *hosts =
 	    arena_printf(a, "127.0.0.1 localhost %s\n::1 localhost ip6-localhost\n", g->hostname);
 
 	*p = (struct plan){ a, host->steps, host->n,
 		host->n }; /* full, so the first add() copies it */
-	hide_unless_system(p, workspace);
+	hide_unless_system(p, g->workspace);
 	add(p, PLAN_FILE, "/etc/hostname", arena_printf(a, "%s\n", g->hostname));
 	add(p, PLAN_FILE, "/etc/passwd",
 	    arena_printf(a,
 	        "root:x:0:0::/root:/bin/sh\n%s:x:%u:%u::%s:/bin/sh\n"
 	        "nobody:x:65534:65534::/var/empty:/bin/false\n",
-	        g->user, g->uid, g->uid, g->home));
+	        g->user, g->shape.uid, g->shape.uid, g->home));
 	add(p, PLAN_FILE, "/etc/group",
-	    arena_printf(a, "root:x:0:\n%s:x:%u:\nnogroup:x:65534:\n", g->user, g->uid));
+	    arena_printf(a, "root:x:0:\n%s:x:%u:\nnogroup:x:65534:\n", g->user, g->shape.uid));
 	/* A snapshot keeps no inode numbers or ctimes, and git would read every file again. */
 	add(p, PLAN_FILE, "/etc/gitconfig",
 	    arena_printf(a,
 	        "[user]\n\tname = %s\n\temail = %s@%s\n"
 	        "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n",
 	        g->user, g->user, g->hostname));
-	if (g->network) {
+	if (g->shape.network) {
 		add_host_text(p, "/etc/hosts", hosts);
 		add_host_text(p, "/etc/resolv.conf", "");
 	} else {

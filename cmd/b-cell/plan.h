@@ -29,17 +29,10 @@ struct plan {
 	size_t n, cap;
 };
 
-/* What is mounted at /workspace. Paths are relative to the state directory. */
-struct layers {
-	const char *lower[2];     /* the top one first; the second may be NULL */
-	const char *upper, *work; /* with no `work`, `upper` is a copy of the snapshot */
-};
-
 /* The part that depends on the host alone. */
 void plan_for_host(struct arena *, struct plan *);
-/* That, and the part for one run. */
-void plan_for_run(struct arena *, const struct plan *host, const struct grant *,
-    const char *workspace, struct plan *);
+/* That, and after it the part for one run. */
+void plan_for_run(struct arena *, const struct plan *host, const struct grant *, struct plan *);
 
 static inline bool
 step_is_writable(const struct plan_step *s)

@@ -1,7 +1,6 @@
 #include "cmd/b-cell/relay.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/time.h>
@@ -9,7 +8,6 @@
 
 #include "common/base/clock.h"
 #include "common/base/signals.h"
-#include "common/store/owner.h"
 
 enum {
 	IN,
@@ -21,38 +19,6 @@ enum {
 	TICK_MS = 100,
 	PATIENCE_MS = GRACE_MS + 3000
 };
-
-bool
-relay_open(struct relay *r, const int live[3], const struct grant *g, int dir)
-{
-	static const char *const names[] = { "stdin", "stdout", "stderr" };
-	bool ok = true;
-
-	*r = (struct relay){ .unsent = g->input };
-	for (int i = IN; i <= ERR; i++) {
-		int ends[2] = { -1, -1 };
-
-		/* The workload must own its pipes to open them again, as in ">/dev/stderr". */
-		ok = ok && pipe2(ends, O_CLOEXEC) == 0 && give_to_workload(ends[0], "") &&
-		    fcntl(ends[i == IN], F_SETFL, O_NONBLOCK) == 0;
-		r->ours[i] = ends[i == IN];
-		r->theirs[i] = ends[i != IN];
-		r->live[i] = i == IN && g->input.p ? -1 : live[i];
-		capture_start(&r->captures[i], names[i], dir, g->stream_size);
-	}
-	r->captures[IN].salted = true;
-	return ok || fail_errno("can't make the workload's pipes");
-}
-
-void
-relay_close(struct relay *r)
-{
-	for (int i = IN; i <= ERR; i++) {
-		close_fd(&r->ours[i]);
-		close_fd(&r->theirs[i]);
-		close_fd(&r->captures[i].file);
-	}
-}
 
 static void
 on_tick(int number UNUSED)
@@ -113,10 +79,10 @@ static bool
 pass_output(struct relay *r, int i)
 {
 	char block[BLOCK];
-	ssize_t n = read(r->ours[i], block, sizeof(block));
+	ssize_t n = read(r->cell->ours[i], block, sizeof(block));
 
 	if (n == 0)
-		close_fd(&r->ours[i]);
+		close_fd(&r->cell->ours[i]);
 	if (n <= 0)
 		return n < 0 && errno == EINTR;
 	capture_add(&r->captures[i], bytes(block, (size_t)n));
@@ -126,9 +92,9 @@ pass_output(struct relay *r, int i)
 	/* The reader has gone. Hash what is in the pipe, and let the workload find that out too. */
 	r->live_trouble = errno == EPIPE ? r->live_trouble : errno;
 	r->live[i] = -1;
-	if ((n = read(r->ours[i], block, sizeof(block))) > 0)
+	if ((n = read(r->cell->ours[i], block, sizeof(block))) > 0)
 		capture_add(&r->captures[i], bytes(block, (size_t)n));
-	close_fd(&r->ours[i]);
+	close_fd(&r->cell->ours[i]);
 	return false;
 }
 
@@ -156,12 +122,12 @@ take_input(struct relay *r)
 static void
 give_input(struct relay *r)
 {
-	ssize_t n = r->unsent.n ? write(r->ours[IN], r->unsent.p, r->unsent.n) : 0;
+	ssize_t n = r->unsent.n ? write(r->cell->ours[IN], r->unsent.p, r->unsent.n) : 0;
 
 	if (n > 0)
 		r->unsent = str_from(r->unsent, (size_t)n);
 	if (r->unsent.n == 0 && (r->live[IN] < 0 || r->input_ended))
-		close_fd(&r->ours[IN]);
+		close_fd(&r->cell->ours[IN]);
 }
 
 /* False when the cell has no more to say. */
@@ -188,12 +154,12 @@ take_turn(struct relay *r)
 		SIGNAL,
 		NEXT_STAGE
 	};
-	bool wants_input = r->ours[IN] >= 0 && r->unsent.n == 0;
+	bool wants_input = r->cell->ours[IN] >= 0 && r->unsent.n == 0;
 	struct pollfd fds[] = {
 		[IN] = { wants_input && may_read(r->live[IN]) ? r->live[IN] : -1, POLLIN, 0 },
-		[OUT] = { r->ours[OUT], POLLIN, 0 },
-		[ERR] = { r->ours[ERR], POLLIN, 0 },
-		[PIPE_IN] = { r->unsent.n ? r->ours[IN] : -1, POLLOUT, 0 },
+		[OUT] = { r->cell->ours[OUT], POLLIN, 0 },
+		[ERR] = { r->cell->ours[ERR], POLLIN, 0 },
+		[PIPE_IN] = { r->unsent.n ? r->cell->ours[IN] : -1, POLLOUT, 0 },
 		[CHANNEL] = { r->cell->channel, POLLIN, 0 },
 		[SIGNAL] = { r->cancelled_by ? -1 : signal_fd(), POLLIN, 0 },
 		[NEXT_STAGE] = { r->cancelled_by ? -1 : STDOUT_FILENO, 0, 0 },
@@ -214,22 +180,36 @@ take_turn(struct relay *r)
 	return left > 0 || fail(STATUS_ERROR, "the cell's init stopped answering, and was killed");
 }
 
+static void
+relay_start(struct relay *r, struct cell *c, const int live[3], struct str input)
+{
+	static const char *const names[] = { "stdin", "stdout", "stderr" };
+
+	*r = (struct relay){ .cell = c, .unsent = input };
+	r->give_up_at = monotonic_ms() + c->grant.timeout_ms + PATIENCE_MS;
+	for (int i = IN; i <= ERR; i++) {
+		r->live[i] = i == IN && input.p ? -1 : live[i];
+		capture_start(&r->captures[i], names[i], c->scratch.fd, c->grant.stream_size);
+	}
+	r->captures[IN].salted = true;
+	/* We keep the reading end of its input, to learn afterwards how much it left. */
+	close_fd(&c->theirs[OUT]);
+	close_fd(&c->theirs[ERR]);
+	give_input(r);
+}
+
 bool
-relay_run(struct relay *r, struct cell *c)
+relay_run(struct relay *r, struct cell *c, const int streams[3], struct str input)
 {
 	int64_t start = monotonic_ms();
-	bool live = r->live[OUT] >= 0;
+	bool live = streams[OUT] >= 0;
 
-	r->cell = c;
-	r->give_up_at = start + c->grant->timeout_ms + PATIENCE_MS;
-	/* We keep the reading end of its input, to learn afterwards how much it left. */
-	close_fd(&r->theirs[OUT]);
-	close_fd(&r->theirs[ERR]);
-	give_input(r);
+	relay_start(r, c, streams, input);
 	if (live)
 		set_ticking(true);
-	for (bool going = cell_release(c); going;)
-		going = take_turn(r);
+	cell_release(c);
+	while (take_turn(r))
+		continue;
 	r->wall_ms = monotonic_ms() - start;
 	if (!r->reported)
 		cell_kill(c);
@@ -237,7 +217,7 @@ relay_run(struct relay *r, struct cell *c)
 	int cancelled_by =
 	    r->cancelled_by; /* a signal from here on comes too late to have done it */
 	for (int i = OUT; i <= ERR; i++)
-		while (r->ours[i] >= 0 && pass_output(r, i))
+		while (r->cell->ours[i] >= 0 && pass_output(r, i))
 			continue;
 	r->cancelled_by = cancelled_by;
 	if (live)
@@ -251,7 +231,7 @@ note_unread(struct relay *r, struct json *input)
 {
 	int in_pipe = 0;
 
-	ioctl(r->theirs[IN], FIONREAD, &in_pipe);
+	ioctl(r->cell->theirs[IN], FIONREAD, &in_pipe);
 	int64_t unread =
 	    min64(in_pipe + (int64_t)r->unsent.n, json_to_int(json_get(input, "bytes"), 0));
 	if (unread == 0)

@@ -5,8 +5,7 @@
 #include "cmd/b-cell/cell.h"
 
 struct relay {
-	int live[3];            /* the caller's own streams, or -1 */
-	int ours[3], theirs[3]; /* the ends of the workload's pipes */
+	int live[3]; /* the caller's own streams, or -1 */
 	struct capture captures[3];
 	struct str unsent; /* standard input that the pipe has yet to take */
 	bool input_ended;
@@ -23,10 +22,10 @@ struct relay {
 	int64_t wall_ms;
 };
 
-/* Make the pipes. `dir` is the run's scratch directory. */
-bool relay_open(struct relay *, const int live[3], const struct grant *, int dir);
-/* Release the cell, and return when no process of the workload is left. */
-bool relay_run(struct relay *, struct cell *);
+/*
+ * Release the cell, and return when no process of the workload is left. `input`, unless its .p is
+ * NULL, takes the place of the caller's own.
+ */
+bool relay_run(struct relay *, struct cell *, const int live[3], struct str input);
 /* Store the streams, and describe in `run` those that it does not describe already. */
 bool relay_finish(struct relay *, const struct store *, struct unsynced *, struct json *run);
-void relay_close(struct relay *);

@@ -2,21 +2,28 @@
 #include "cmd/b-cell/runner.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cmd/b-cell/relay.h"
+#include "common/base/clock.h"
 #include "common/base/signals.h"
 #include "common/record/permit.h"
+#include "common/store/owner.h"
+
+/* An older blank cell may show system files that have since been replaced. */
+enum {
+	BLANK_LIFE_MS = 2000
+};
 
 struct run {
 	struct runner *runner;
 	struct record *record;
-	struct json *section;
+	struct json *section, *order;
+	struct str input;
 	int spent;
 
-	struct grant grant;
-	struct plan plan;
 	struct workspace workspace;
 	struct relay relay;
 	struct cell cell;
@@ -27,47 +34,76 @@ runner_open(struct runner *r)
 {
 	if (!store_open(&r->store) || !snapshots_open(&r->snapshots, &r->store))
 		return false;
-	r->scratch.fd = -1;
+	/* A cell looks its layers up as the workload's user. Nobody else gets this far. */
+	if (workload_owner()->other && fchmod(r->snapshots.layers, 0711) < 0)
+		return fail_errno("%s/store/layers", r->store.state.path);
+	cell_clear(&r->next);
+	cell_clear(&r->last);
 	plan_for_host(&r->arena, &r->host);
 	r->system = system_describe(&r->arena, &r->host);
 	return true;
 }
 
-/* The kernel takes a while to tear a cell down, and we don't wait for that while there is work. */
 void
-runner_tidy(void *runner, bool last)
+runner_anticipate(struct runner *r, struct shape shape)
+{
+	if (r->next.init <= 0 && !cell_begin(&r->next, &r->store, &r->host, shape))
+		cell_dispose(&r->next, &r->store);
+}
+
+void
+runner_finish(void *runner)
 {
 	struct runner *r = runner;
 
-	scratch_drop(r->store.tmp, &r->scratch);
-	while (waitpid(-1, NULL, last ? 0 : WNOHANG) > 0)
-		continue;
+	cell_dispose(&r->last, &r->store);
+	cell_dispose(&r->next, &r->store);
+	scratch_sweep(r->store.tmp);
 }
 
 static bool
-try_cell(struct run *run, bool copy)
+take_blank(struct runner *r, struct shape shape, struct cell *c)
 {
-	struct cell *c = &run->cell;
+	if (r->next.init > 0 && r->next.shape.network == shape.network &&
+	    r->next.shape.uid == shape.uid && monotonic_ms() - r->next.born_ms < BLANK_LIFE_MS) {
+		*c = r->next;
+		cell_clear(&r->next);
+		return true;
+	}
+	cell_dispose(&r->next, &r->store);
+	return cell_begin(c, &r->store, &r->host, shape);
+}
 
-	cell_kill(c);
-	close_fd(&c->channel);
-	memcpy(c->streams, run->relay.theirs, sizeof(c->streams));
-	/* The disk works on the permit while the kernel works on the cell. */
-	return workspace_prepare(run->runner, run->record->arena, copy, &run->workspace) &&
-	    (fchdir(run->runner->store.state.fd) == 0 || fail_errno("state directory")) &&
-	    cell_start(c) && permit_sync(run->spent) && cell_await_ready(c);
+static bool
+try_cell(struct run *run, struct shape shape)
+{
+	struct runner *r = run->runner;
+
+	if (!take_blank(r, shape, &run->cell) ||
+	    !workspace_prepare(r, &run->cell, &run->workspace, run->order) ||
+	    !cell_order(&run->cell, run->record->arena, run->order))
+		return false;
+	/* The rest is done while the cell is busy. A second request makes a third likely. */
+	if (r->runs > 0)
+		runner_anticipate(r, shape);
+	cell_dispose(&r->last, &r->store);
+	return permit_sync(run->spent) && cell_await_ready(&run->cell);
 }
 
 static bool
 build_cell(struct run *run)
 {
-	struct runner *runner = run->runner;
 	struct json *isolation = json_new(run->record->arena, JSON_OBJECT);
-	bool copy = run->grant.copy || runner->no_overlay, ready = try_cell(run, copy);
+	struct grant grant;
 
-	if (!ready && !copy && run->cell.no_overlay) {
-		runner->no_overlay = true;
-		ready = try_cell(run, true);
+	if (!order_read(run->record->arena, run->order, &grant))
+		return false;
+
+	bool ready = try_cell(run, grant.shape);
+	if (!ready && run->cell.no_overlay) {
+		cell_dispose(&run->cell, &run->runner->store);
+		run->workspace.is_copy = run->runner->no_overlay = true;
+		ready = try_cell(run, grant.shape);
 	}
 	if (ready && cell_observe(&run->cell, isolation)) {
 		json_set(run->section, "isolation", isolation);
@@ -83,7 +119,7 @@ build_cell(struct run *run)
 static bool
 cant_execute(struct run *run, int cause, bool exists)
 {
-	const char *exe = run->grant.exe;
+	const char *exe = run->cell.grant.exe;
 	bool absent = cause == ENOENT || cause == ENOTDIR;
 
 	json_set_text(run->section, "end", absent ? "not-found" : "not-executable");
@@ -118,7 +154,7 @@ judge(struct run *run)
 	if (timed_out)
 		return fail(STATUS_FAILED,
 		    "timed out after %g s; --timeout or cell.timeout gives it longer",
-		    (double)run->grant.timeout_ms / 1000);
+		    (double)run->cell.grant.timeout_ms / 1000);
 	if (relay->cancelled_by)
 		return fail(STATUS_FAILED, "cancelled by signal %d", relay->cancelled_by);
 	if (!WIFEXITED(status))
@@ -155,24 +191,22 @@ execute(struct run *run)
 	struct json *section = run->section;
 	struct digest exe;
 
-	if (*run->grant.exe != '/' || !exe_hash(run->runner, &run->cell, &exe))
-		return cant_execute(run, *run->grant.exe == '/' ? errno : ENOENT, false);
+	if (*run->cell.grant.exe != '/' || !exe_hash(run->runner, &run->cell, &exe))
+		return cant_execute(run, *run->cell.grant.exe == '/' ? errno : ENOENT, false);
 	if (signal_caught())
 		return fail(STATUS_FAILED, "cancelled: never started");
 
-	bool reported = relay_run(&run->relay, &run->cell);
-	if (reported)
-		run->cell.init = 0; /* it is on its way out */
+	bool reported = relay_run(&run->relay, &run->cell, run->runner->live, run->input);
 	if (run->relay.exec_errno)
 		return cant_execute(run, run->relay.exec_errno, true);
 
 	json_set_bool(section, "started", true);
 	json_set_int(section, "wall_ms", run->relay.wall_ms);
-	json_set_text(json_set_new(section, "exe", JSON_OBJECT), "path", run->grant.exe);
+	json_set_text(json_set_new(section, "exe", JSON_OBJECT), "path", run->cell.grant.exe);
 	json_set_digest(json_get(section, "exe"), "sha256", exe);
 	json_set(section, "system", run->runner->system);
 	json_set_text(json_set_new(section, "egress", JSON_OBJECT), "mode",
-	    run->grant.network ? "host" : "none");
+	    run->cell.grant.shape.network ? "host" : "none");
 	json_set_new(section, "labels", JSON_ARRAY);
 	json_set_text(section, "end", "lost");
 	if (!reported)
@@ -187,30 +221,25 @@ runner_work(void *runner, struct record *r)
 {
 	struct run run = { .runner = runner, .record = r };
 	const struct store *store = &run.runner->store;
+	const char *input = json_text_at(r->json, "request.stdin.sha256");
 	AUTO_CLOSE int spent = run.spent = permit_spend(&store->state, r);
 
-	if (spent < 0 || !grant_read(store, r, &run.grant))
+	if (spent < 0 || !(run.order = order_make(store, r)) ||
+	    (input && !blob_read_salted(store, input, r->arena, &run.input)))
 		return false;
-	plan_for_run(r->arena, &run.runner->host, &run.grant,
-	    json_to_name(r->arena, json_at(r->json, "context.workspace")), &run.plan);
-	run.cell = (struct cell){ .grant = &run.grant,
-		.plan = &run.plan,
-		.layers = &run.workspace.layers,
-		.nonce = json_text_at(r->json, "context.nonce"),
-		.channel = -1 };
 	run.section = json_set_new(r->json, "run", JSON_OBJECT);
 	json_set_bool(run.section, "started", false);
 	json_set_text(run.section, "end", "unstarted");
+	cell_clear(&run.cell);
 
-	bool ok = workspace_open(runner, r, &run.workspace) &&
-	    scratch_new(store->tmp, &run.runner->scratch);
-	if (ok) {
-		ok = relay_open(&run.relay, run.runner->live, &run.grant, run.runner->scratch.fd) &&
-		    build_cell(&run) && execute(&run);
-		cell_kill(&run.cell);
-		close_fd(&run.cell.channel);
-		relay_close(&run.relay);
-	}
-	workspace_close(&run.workspace);
+	bool ok = workspace_open(runner, r, &run.workspace) && build_cell(&run) && execute(&run);
+	snapshot_close(&run.workspace.reader);
+	/* Clearing up takes the kernel a while, so a cell that has ended by itself is left for
+	 * later. */
+	if (run.relay.reported)
+		run.runner->last = run.cell;
+	else
+		cell_dispose(&run.cell, store);
+	run.runner->runs++;
 	return ok;
 }

@@ -13,27 +13,31 @@ struct runner {
 	struct json *system;
 	bool no_overlay; /* it would not mount once, and is not tried again */
 
-	/* What the last run left for runner_tidy(). */
-	struct scratch scratch;
+	struct cell next; /* blank, if there is one */
+	struct cell last; /* finished, but not yet cleared away */
+	int64_t runs;
 };
 
 /* runner.c */
 bool runner_open(struct runner *);
+/* Begin a cell for a request that is yet to come. If that fails, it will fail again and say so. */
+void runner_anticipate(struct runner *, struct shape);
 bool runner_work(void *runner, struct record *);
-void runner_tidy(void *runner, bool last);
+void runner_finish(void *runner);
 
 /* workspace.c: what the cell gets at /workspace. */
 struct workspace {
 	struct summary inputs;
+	struct snapshot snapshot;
 	struct snapshot_reader reader;
-	struct layers layers;
-	int upper;
+	bool is_copy;
+	int upper, scratch; /* the cell's */
 };
 
 bool workspace_open(const struct runner *, const struct record *, struct workspace *);
-/* Give it a writable layer, or else a writable copy, in the runner's scratch directory. */
-bool workspace_prepare(const struct runner *, struct arena *, bool copy, struct workspace *);
-void workspace_close(struct workspace *);
+/* Make the cell's writable layer fit the snapshot, or else fill it with a copy; and say which. */
+bool workspace_prepare(
+    const struct runner *, const struct cell *, struct workspace *, struct json *order);
 
 /* outputs.c: store what the workload changed, and describe it in `run`. */
 bool outputs_collect(const struct runner *, const struct workspace *, const struct json *globs,

@@ -6,6 +6,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <net/if.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
@@ -18,13 +19,32 @@
 #include "common/walls/landlock.h"
 #include "filters.h"
 
+const struct namespace namespaces[NAMESPACE_COUNT] = {
+	{ WALL_USER_NS, CLONE_NEWUSER, "user" },
+	{ WALL_PID_NS, CLONE_NEWPID, "pid" },
+	{ WALL_MOUNT_NS, CLONE_NEWNS, "mnt" },
+	{ WALL_NET_NS, CLONE_NEWNET, "net" },
+	{ WALL_IPC_NS, CLONE_NEWIPC, "ipc" },
+	{ WALL_UTS_NS, CLONE_NEWUTS, "uts" },
+	{ WALL_CGROUP_NS, CLONE_NEWCGROUP, "cgroup" },
+};
+
+bool
+namespace_refused(const struct namespace *ns)
+{
+	if (errno == ENOSPC)
+		return fail(STATUS_UNSEALED,
+		    "no more are allowed; raise the sysctl user.max_%s_namespaces", ns->name);
+	return fail(
+	    STATUS_UNSEALED, "%s; this host or container bars it, see b-cell(1)", strerror(errno));
+}
+
 /* No id is root in this namespace, so changing to one keeps the capabilities that we have in it. */
 bool
-become_user(const struct grant *g)
+become_user(uid_t id)
 {
 	return !workload_owner()->other ||
-	    (setgroups(0, NULL) == 0 && setresgid(g->uid, g->uid, g->uid) == 0 &&
-	        setresuid(g->uid, g->uid, g->uid) == 0) ||
+	    (setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0) ||
 	    fail_errno("can't give up root");
 }
 
@@ -101,7 +121,7 @@ enter_landlock(struct cell *c)
 		    strerror(errno));
 	ok = landlock_allow(&l, AT_FDCWD, "/", MAY_READ | MAY_RUN) &&
 	    landlock_allow(&l, AT_FDCWD, "/dev", MAY_WRITE);
-	for (const struct plan_step *s = c->plan->steps; ok && s < c->plan->steps + c->plan->n; s++)
+	for (const struct plan_step *s = c->plan.steps; ok && s < c->plan.steps + c->plan.n; s++)
 		if (step_is_writable(s))
 			ok = landlock_allow(&l, AT_FDCWD, s->path, MAY_EDIT);
 	c->landlock_abi = l.abi;

@@ -6,16 +6,12 @@
 bool
 workspace_open(const struct runner *runner, const struct record *r, struct workspace *w)
 {
-	struct snapshot snapshot;
-
-	*w = (struct workspace){ .reader = { { -1, -1 } }, .upper = -1 };
-	if (!summary_read(json_get(r->json, "inputs"), &w->inputs) ||
-	    !snapshot_find(&runner->snapshots, &w->inputs, &snapshot))
-		return false;
-	for (size_t i = 0; i < snapshot.n; i++)
-		w->layers.lower[i] =
-		    arena_printf(r->arena, "store/layers/%s", snapshot.layers[i].s);
-	return snapshot_open(&runner->snapshots, &snapshot, &w->reader);
+	*w = (struct workspace){ .reader = { { -1, -1 } } };
+	w->is_copy =
+	    runner->no_overlay || streq(json_text_at(r->json, "decision.grant.cell.layer"), "copy");
+	return summary_read(json_get(r->json, "inputs"), &w->inputs) &&
+	    snapshot_find(&runner->snapshots, &w->inputs, &w->snapshot) &&
+	    snapshot_open(&runner->snapshots, &w->snapshot, &w->reader);
 }
 
 static bool
@@ -27,34 +23,22 @@ make_copy(const struct runner *runner, struct workspace *w)
 	    layer_write(w->upper, &inputs, NULL, snapshot_fill, &w->reader);
 }
 
-/* The top of an overlay shows the upper directory's time, so that must be the snapshot's. */
-static bool
-make_overlay(const struct runner *runner, const struct workspace *w)
+bool
+workspace_prepare(
+    const struct runner *runner, const struct cell *c, struct workspace *w, struct json *order)
 {
-	AUTO_CLOSE int work = layer_new(runner->scratch.fd, "work");
+	struct json *layers = json_set_new(order, "layers", JSON_ARRAY);
 	struct stat top;
 
-	return work >= 0 &&
-	    ((fstat(w->reader.layers[0], &top) == 0 &&
-	         futimens(w->upper, (struct timespec[]){ top.st_mtim, top.st_mtim }) == 0) ||
-	        fail_errno("can't date the writable layer"));
-}
-
-bool
-workspace_prepare(const struct runner *runner, struct arena *arena, bool copy, struct workspace *w)
-{
-	const char *name = copy ? "copy" : "upper", *scratch = runner->scratch.name.s;
-
-	close_fd(&w->upper);
-	w->layers.upper = arena_printf(arena, "tmp/%s/%s", scratch, name);
-	w->layers.work = copy ? NULL : arena_printf(arena, "tmp/%s/work", scratch);
-	return (w->upper = layer_new(runner->scratch.fd, name)) >= 0 &&
-	    (copy ? make_copy(runner, w) : make_overlay(runner, w));
-}
-
-void
-workspace_close(struct workspace *w)
-{
-	snapshot_close(&w->reader);
-	close_fd(&w->upper);
+	w->upper = c->upper;
+	w->scratch = c->scratch.fd;
+	if (w->is_copy)
+		return make_copy(runner, w);
+	for (size_t i = 0; i < w->snapshot.n; i++)
+		json_push_text(layers, w->snapshot.layers[i].s);
+	/* The top of an overlay shows the upper directory's time, so that must be the snapshot's.
+	 */
+	return (fstat(w->reader.layers[0], &top) == 0 &&
+	           futimens(w->upper, (struct timespec[]){ top.st_mtim, top.st_mtim }) == 0) ||
+	    fail_errno("can't date the writable layer");
 }

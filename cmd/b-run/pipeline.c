@@ -136,27 +136,29 @@ make_pipe(int *from, int *to)
 	return true;
 }
 
-/* Start a stage that reads from *from, which then becomes its output. */
-static bool
-extend(struct pipeline *p, enum place place, int *from)
-{
-	AUTO_CLOSE int in = take_fd(from), out = -1;
-
-	return make_pipe(from, &out) && spawn(p, place, in, out);
-}
-
 bool
 pipeline_start(struct pipeline *p)
 {
-	p->receipt_from = -1;
+	/* The runner first, since it begins a cell while the stages before it do their work. */
+	static const enum place order[] = { CELL, CANON, POLICY, ADMIT, BEGIN, SEAL, APPEND,
+		VERIFY };
+	int in[PLACES] = { [CANON] = -1 }, out[PLACES];
+
 	if (p->key && setenv("BULKHEAD_KEY", p->key, 1) < 0)
 		return fail_errno("setenv");
-	/* The runner starts nothing once its reader has gone, so a stage that is missing stops it.
-	 */
-	for (enum place place = CANON; place <= APPEND; place++)
-		if (!extend(p, place, &p->receipt_from))
+	for (enum place place = CANON; place < APPEND; place++)
+		if (!make_pipe(&in[place + 1], &out[place]))
 			return false;
-	return make_pipe(&p->verdict_from, &p->receipt_to) && extend(p, VERIFY, &p->verdict_from);
+	if (!make_pipe(&p->receipt_from, &out[APPEND]) || !make_pipe(&in[VERIFY], &p->receipt_to) ||
+	    !make_pipe(&p->verdict_from, &out[VERIFY]))
+		return false;
+	for (size_t i = 0; i < LEN(order); i++) {
+		if (!spawn(p, order[i], in[order[i]], out[order[i]]))
+			return false;
+		close_fd(&in[order[i]]);
+		close_fd(&out[order[i]]);
+	}
+	return true;
 }
 
 static void

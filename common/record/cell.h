@@ -3,6 +3,7 @@
 
 #define CELL_WORKSPACE "/workspace"
 #define CELL_PATH "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+#define CELL_UID 1000 /* unless a policy says otherwise */
 
 /* A receipt's seal holds only if every one of these stood. */
 enum wall {

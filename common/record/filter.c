@@ -95,8 +95,8 @@ static bool
 read_lines(struct loop *l)
 {
 	const struct filter *f = l->filter;
-	bool slow = f->slow || f->tidy;
-	size_t most = !slow && (f->commit || f->threads) ? GROUP_MAX : 1;
+
+	size_t most = !f->slow && (f->commit || f->threads) ? GROUP_MAX : 1;
 
 	for (;;) {
 		size_t count = 0;
@@ -106,9 +106,8 @@ read_lines(struct loop *l)
 		if (count && !loop_work(l, count))
 			return false;
 
-		bool ok = (count && !slow && l->out.n < FLUSH_AT) || loop_flush(l);
-		if (count && f->tidy)
-			f->tidy(f->tool, false);
+		bool ok = (count && !f->slow && l->out.n < FLUSH_AT) || loop_flush(l);
+
 		if (!ok || (!count && (l->in.ended || !worth_reading(l))))
 			return ok;
 		if (!count && !loop_fill(l))
@@ -163,9 +162,9 @@ filter_run(const struct filter *f)
 	} else if (!read_file(&l, "-")) {
 		note_failure(&l);
 	}
-	if (f->tidy) {
+	if (f->finish) {
 		close(STDOUT_FILENO); /* the next stage need not wait for this */
-		f->tidy(f->tool, true);
+		f->finish(f->tool);
 	}
 	return (int)l.worst;
 }

@@ -20,8 +20,8 @@ struct filter {
 	void (*commit)(void *tool, struct record *, size_t count);
 	/* Optional: append a record to the output in place of r->json. */
 	void (*write)(void *tool, struct record *, struct buf *);
-	/* Optional: work that should not hold up a line. Implies `slow`. The last call says so. */
-	void (*tidy)(void *tool, bool last);
+	/* Optional: after the output has ended, in each process that may have worked on lines. */
+	void (*finish)(void *tool);
 
 	char **files;         /* NULL-ended; if empty or NULL, standard input */
 	struct str only_line; /* if set, the whole input */

@@ -76,11 +76,9 @@ serve(struct loop *l, int fd)
 		if (!loop_work(l, 1))
 			return cli_failure();
 		send_frame(fd, (struct frame){ .status = l->worst }, buf_str(&l->out));
-		if (l->filter->tidy)
-			l->filter->tidy(l->filter->tool, false);
 	}
-	if (l->filter->tidy)
-		l->filter->tidy(l->filter->tool, true);
+	if (l->filter->finish)
+		l->filter->finish(l->filter->tool);
 	return STATUS_OK;
 }
 

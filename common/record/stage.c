@@ -82,11 +82,11 @@ write_record(void *self, struct record *r, struct buf *out)
 }
 
 static void
-tidy(void *self, bool last)
+finish(void *self)
 {
 	const struct stage *s = self;
 
-	s->tidy(s->tool, last);
+	s->finish(s->tool);
 }
 
 bool
@@ -115,7 +115,7 @@ stage_run(struct stage *s)
 	f->work = work;
 	f->commit = s->commit ? commit : NULL;
 	f->write = write_record;
-	f->tidy = s->tidy ? tidy : NULL;
+	f->finish = s->finish ? finish : NULL;
 	f->first = s->step == STEP_CANON;
 	return filter_run(f);
 }

@@ -16,7 +16,7 @@ struct stage {
 	/* As in struct filter, and optional. `write` takes the place of stamping. */
 	void (*commit)(void *tool, struct record *, size_t count);
 	void (*write)(void *tool, struct record *, struct buf *);
-	void (*tidy)(void *tool, bool last);
+	void (*finish)(void *tool);
 	/* For its settings; stage_run() sets its functions. */
 	struct filter filter;
 
