@@ -97,7 +97,7 @@ static bool
 enter_workspace(const struct grant *g)
 {
 	AUTO_CLOSE int top = open(CELL_WORKSPACE, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	AUTO_CLOSE int cwd = open_beneath(top, g->cwd, O_PATH | O_DIRECTORY, 0);
+	AUTO_CLOSE int cwd = top < 0 ? -1 : open_beneath(top, g->cwd, O_PATH | O_DIRECTORY, 0);
 
 	return (cwd >= 0 && fchdir(cwd) == 0) ||
 	    fail(STATUS_INVALID, "cwd %s: %s", g->cwd,

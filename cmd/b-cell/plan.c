@@ -131,13 +131,16 @@ hide(struct plan *p, const char *path)
 static void
 hide_unless_system(struct plan *p, const char *path)
 {
-	static const char *const system[] = { "/*", "/usr/*", "/usr/local/bin", "/usr/local/sbin",
-		"/usr/local/lib", "/usr/local/include", "/usr/local/share" };
-	bool is_system = false;
+	static const char *const system[] = { "bin", "sbin", "lib*", "include", "share", "games",
+		"local" };
+	struct str rest = str(path ? path : "/");
+	bool is_system = streq(rest.p, "/usr");
 
-	for (size_t i = 0; path && i < LEN(system); i++)
-		is_system = is_system || glob_match(system[i], path);
-	if (!is_system || streq(path, "/usr/src") || streq(path, "/usr/app"))
+	if (!str_skip(&rest, "/usr/local/") && !str_skip(&rest, "/usr/"))
+		str_skip(&rest, "/");
+	for (size_t i = 0; i < LEN(system); i++)
+		is_system = is_system || glob_match(system[i], rest.p);
+	if (!is_system)
 		hide(p, path);
 }
 

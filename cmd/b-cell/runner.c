@@ -123,6 +123,11 @@ cant_execute(struct run *run, int cause, bool exists)
 	bool absent = cause == ENOENT || cause == ENOTDIR;
 
 	json_set_text(run->section, "end", absent ? "not-found" : "not-executable");
+	if (*exe != '/' && strchr(exe, ' '))
+		return fail(STATUS_FAILED,
+		    "%s: not found; it is taken as one word, so give a shell line to sh -c", exe);
+	if (*exe != '/' && strchr(exe, '='))
+		return fail(STATUS_FAILED, "%s: not found; to set a variable, use --env", exe);
 	if (*exe != '/')
 		return fail(STATUS_FAILED,
 		    "%s: not found on the cell's PATH; for a file of the workspace write ./%s", exe,

@@ -32,6 +32,18 @@ command_add(struct pipeline *p, enum place place, const char *word)
 	c->words[c->count++] = word;
 }
 
+/* Plain sh has no $'...', so a script's own newlines and tabs stay as they are, within quotes. */
+static void
+print_word(struct buf *out, const char *word)
+{
+	for (size_t n; word[n = strcspn(word, "\n\t")]; word += n + 1) {
+		if (n)
+			text_quote(out, bytes(word, n));
+		buf_printf(out, "'%c'", word[n]);
+	}
+	text_quote(out, str(word));
+}
+
 void
 pipeline_print(const struct pipeline *p, const char *receipt_file, struct buf *out)
 {
@@ -46,11 +58,17 @@ pipeline_print(const struct pipeline *p, const char *receipt_file, struct buf *o
 
 		for (size_t i = 0; i < c->count; i++) {
 			buf_puts(out, i ? " " : place == CANON ? "" : " | ");
-			text_quote(out, str(c->words[i]));
+			print_word(out, c->words[i]);
 		}
 		if (place == APPEND && receipt_file) {
-			buf_puts(out, " | tee ");
-			text_quote(out, str(receipt_file));
+			bool to_stdout =
+			    streq(receipt_file, "-") || streq(receipt_file, "/dev/stdout");
+
+			buf_puts(out,
+			    to_stdout                  ? " | tee -a "
+			        : *receipt_file == '-' ? " | tee ./"
+			                               : " | tee ");
+			print_word(out, to_stdout ? "/dev/fd/4" : receipt_file);
 		}
 	}
 	buf_puts(out, ") 3<&0 4>&1 5>&2\n");

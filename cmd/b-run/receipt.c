@@ -11,8 +11,8 @@
 #include "common/store/state.h"
 
 /* Anything else is replaced by rename, since a link in the workspace may be a workload's doing. */
-static bool
-is_stream(const char *file)
+bool
+receipt_is_stream(const char *file)
 {
 	struct stat st;
 
@@ -26,7 +26,7 @@ receipt_can_be_saved(const char *file)
 	AUTO_BUF struct buf copy = { 0 };
 	struct stat st;
 
-	if (!file || is_stream(file))
+	if (!file || receipt_is_stream(file))
 		return true;
 	buf_puts(&copy, file);
 	if (!*file || file[copy.n - 1] == '/' || (lstat(file, &st) == 0 && S_ISDIR(st.st_mode)))
@@ -53,8 +53,8 @@ receipt_save(struct arena *arena, const char *file, struct str receipt)
 	struct state state;
 
 	if (file)
-		return (is_stream(file) ? write_stream(file, receipt)
-		                        : file_put_path(file, receipt, 0666, 0)) ||
+		return (receipt_is_stream(file) ? write_stream(file, receipt)
+		                                : file_put_path(file, receipt, 0666, 0)) ||
 		        fail_errno("%s", file)
 		    ? file
 		    : NULL;

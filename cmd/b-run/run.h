@@ -55,6 +55,7 @@ bool pipeline_finish(struct pipeline *, struct str receipt, struct buf *verdict)
 void pipeline_wait(struct pipeline *);
 
 /* receipt.c */
+bool receipt_is_stream(const char *file);
 bool receipt_can_be_saved(const char *file);
 /* Returns where it went: `file`, or else a new file in the state directory. */
 const char *receipt_save(struct arena *, const char *file, struct str receipt);

@@ -62,7 +62,9 @@ tell_unexported(struct arena *a, const struct outcome *o)
 		say("%" PRId64 " changed %s not exported; to export: %sb-export%s --apply%s", count,
 		    were, o->key ? arena_printf(a, "%s ", quoted(a, "BULKHEAD_KEY=", o->key)) : "",
 		    quoted(a, " -C ", o->dir),
-		    quoted(a, *o->receipt == '-' && o->receipt[1] ? " -- " : " ", o->receipt));
+		    receipt_is_stream(o->receipt)
+		        ? " RECEIPT"
+		        : quoted(a, *o->receipt == '-' ? " ./" : " ", o->receipt));
 }
 
 void
@@ -83,6 +85,8 @@ outcome_tell(struct arena *a, const struct outcome *o)
 		say("%s%s%s", failed ? "" : status, failed ? "" : ": ", reason);
 	if (o->quiet || !seal || !o->receipt)
 		return;
+	if (streq(json_text_at(o->record, "decision.verdict"), "sandbox"))
+		say("the verdict was sandbox: no network, none of your variables, and no export");
 	tell_unexported(a, o);
 	say("seal %s, %s, receipt %s", seal, started ? run_ending(a, run) : "nothing ran",
 	    o->receipt);

@@ -8,10 +8,10 @@
 #include "common/base/clock.h"
 #include "common/base/dir.h"
 
-/* Spent nonces are filed by the day on which they expire, and kept for this long after it. */
+/* Spent nonces are filed by the day of their request, and outlive the longest permit by a week. */
 enum {
 	DAY_LENGTH = sizeof("2026-01-01") - 1,
-	KEEP_SECONDS = 7 * 24 * 3600
+	KEEP_SECONDS = (30 + 7) * 24 * 3600
 };
 
 bool
@@ -52,8 +52,8 @@ permit_spend(const struct state *state, const struct record *r)
 
 	if (!permit_check(r))
 		return -1;
-	snprintf(path, sizeof(path), "spent/%.*s", DAY_LENGTH,
-	    json_text_at(r->json, "decision.expires"));
+	snprintf(
+	    path, sizeof(path), "spent/%.*s", DAY_LENGTH, json_text_at(r->json, "context.time"));
 	if (faccessat(state->fd, path, F_OK, 0) < 0)
 		forget_old_days(state);
 

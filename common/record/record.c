@@ -8,6 +8,9 @@ record_parse(struct record *r)
 	if (r->line.too_long)
 		return fail(
 		    STATUS_INVALID, "the line is longer than %d MiB", (int)(LINE_LIMIT / MiB));
+	if (str_eq(r->line.text, str("{")) || str_eq(r->line.text, str("[")))
+		return fail(STATUS_INVALID,
+		    "JSON over several lines; give one object a line, as jq -c does");
 	if (!(r->json = json_parse(r->arena, r->line.text)))
 		return false;
 	if (r->json->type == JSON_ARRAY)
