@@ -40,13 +40,13 @@ time_of(char **command)
 	posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 
 	double start = now_ms();
-	if (posix_spawnp(&pid, *command, &streams, NULL, command, environ) == 0)
+	if (*command && posix_spawnp(&pid, *command, &streams, NULL, command, environ) == 0)
 		waitpid(pid, &status, 0);
 
 	double taken = now_ms() - start;
 	posix_spawn_file_actions_destroy(&streams);
 	if (status != 0) {
-		fprintf(stderr, "race: %s failed\n", *command);
+		fprintf(stderr, "race: %s failed\n", *command ? *command : "nothing");
 		exit(1);
 	}
 	return taken;
