@@ -8,7 +8,8 @@ struct transfer {
 	const struct store *store;
 	struct arena *arena;
 	int top;
-	const char *path; /* of `top`, with no link in it */
+	const char *workspace; /* the directory that the operator chose, with no link in its path */
+	const char *path;      /* of `top`: the workspace, or the request's `dir` in it */
 
 	struct manifest inputs; /* the tree as it was admitted */
 	struct manifest wanted; /* what is to be written or deleted */
@@ -22,12 +23,13 @@ bool transfer_select(
 
 /* protect.c */
 struct protection {
-	struct json *paths; /* beneath the tree's top */
+	struct json *paths;    /* absolute; each with all that is beneath it */
+	struct json *passages; /* directories on the way to those, made yet or not */
 	const struct json *exceptions;
 };
 
 void protection_build(struct protection *, const struct transfer *, const struct json *record);
-bool is_protected(const struct protection *, const char *path);
+bool is_protected(const struct protection *, const struct transfer *, const struct entry *);
 
 /* check.c: fails if anything is in the way, or a blob is bad. */
 bool transfer_check(struct transfer *);

@@ -74,6 +74,7 @@ open_tree(const struct exporter *x, const struct json *record, struct transfer *
 		return fail(STATUS_INVALID,
 		    "the run's workspace was %s; go there, or say where to write with -C",
 		    workspace);
+	t->workspace = x->path;
 	t->path = path_clean(t->arena, arena_printf(t->arena, "%s/%s", x->path, dir ? dir : ""));
 	if ((t->top = open_beneath(x->top, dir ? dir : ".", O_RDONLY | O_DIRECTORY, 0)) < 0)
 		return fail(STATUS_REFUSED, "%s: %s", t->path, strerror(errno));

@@ -9,22 +9,18 @@
 
 #include "cmd/b-export/export.h"
 #include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/store/walk.h"
 
 enum {
 	LINKS_MAX = 40
 };
 
-static void
-protect(struct protection *p, const struct transfer *t, const char *path)
-{
-	if (path_within(path, t->path) && !streq(path, t->path))
-		json_push_text(p->paths, path + strlen(t->path) + !streq(t->path, "/"));
-}
-
 /* Protect where a path leads, and each link on the way, since changing one would redirect it. */
 static void
-protect_route(struct protection *p, const struct transfer *t, const char *path)
+protect_route(struct protection *p, const char *path)
 {
+	struct arena *arena = p->paths->arena;
 	char target[PATH_MAX];
 	const char *here = "/";
 	struct str rest, part;
@@ -32,22 +28,41 @@ protect_route(struct protection *p, const struct transfer *t, const char *path)
 
 	if (!path || !*path || (*path != '/' && !(here = getcwd(target, sizeof(target)))))
 		return;
-	here = arena_str(t->arena, str(here));
-	for (rest = str(arena_printf(t->arena, "%s/", path));
+	here = arena_str(arena, str(here));
+	for (rest = str(arena_printf(arena, "%s/", path));
 	     str_cut(&rest, '/', &part) && links < LINKS_MAX;) {
-		const char *next = path_clean(
-		    t->arena, arena_printf(t->arena, "%s/%.*s", here, (int)part.n, part.p));
+		const char *next =
+		    path_clean(arena, arena_printf(arena, "%s/%.*s", here, (int)part.n, part.p));
 
 		if (!store_get_note(AT_FDCWD, next, target, sizeof(target))) {
-			here = next;
+			json_push_text(p->passages, here = next);
 			continue;
 		}
-		protect(p, t, next);
-		rest = str(arena_printf(t->arena, "%s/%s", target, rest.p));
+		json_push_text(p->paths, next);
+		rest = str(arena_printf(arena, "%s/%s", target, rest.p));
 		here = *target == '/' ? "/" : here;
 		links++;
 	}
-	protect(p, t, here);
+	json_push_text(p->paths, here);
+}
+
+/* A .git may be a link, or a file that names the real directory. */
+static void
+protect_git(struct protection *p, const char *dir)
+{
+	struct arena *arena = p->paths->arena;
+	AUTO_BUF struct buf text = { 0 };
+	struct stat st;
+	AUTO_CLOSE int top = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int fd = entry_open(top, ".git", &st);
+	struct str real =
+	    fd >= 0 && read_rest(fd, PATH_MAX, &text) ? text_trim(buf_str(&text)) : str("");
+
+	protect_route(p, arena_printf(arena, "%s/.git", dir));
+	if (str_skip(&real, "gitdir: "))
+		protect_route(p,
+		    arena_printf(
+		        arena, "%s/%s", *real.p == '/' ? "" : dir, arena_str(arena, real)));
 }
 
 void
@@ -56,15 +71,17 @@ protection_build(struct protection *p, const struct transfer *t, const struct js
 	const char *private[PRIVATE_PATHS_MAX];
 
 	p->paths = json_new(t->arena, JSON_ARRAY);
+	p->passages = json_new(t->arena, JSON_ARRAY);
 	p->exceptions = json_at(record, "decision.grant.export.unprotect");
 	for (size_t i = 0, n = private_paths(t->arena, private); i < n; i++)
-		protect_route(p, t, private[i]);
-	protect_route(p, t, json_to_name(t->arena, json_at(record, "decision.policy.path")));
-	protect_route(p, t, getenv("BULKHEAD_POLICY"));
-	protect_route(p, t, arena_printf(t->arena, "%s/.git", t->path));
+		protect_route(p, private[i]);
+	protect_route(p, json_to_name(t->arena, json_at(record, "decision.policy.path")));
+	protect_route(p, getenv("BULKHEAD_POLICY"));
+	protect_git(p, t->workspace);
+	protect_git(p, t->path);
 }
 
-/* Case is ignored, since the file system may ignore it. */
+/* Case is ignored here and below, since the file system may ignore it. */
 static bool
 starts_with(const char *path, const char *prefix)
 {
@@ -73,17 +90,30 @@ starts_with(const char *path, const char *prefix)
 	return strncasecmp(path, prefix, n) == 0 && (path[n] == '\0' || path[n] == '/');
 }
 
-bool
-is_protected(const struct protection *p, const char *path)
+static size_t
+length_before_slash(const char *dir)
 {
-	struct arena *arena = p->paths->arena;
-	bool found = starts_with(path, ".git");
+	return streq(dir, "/") ? 0 : strlen(dir);
+}
 
-	for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
-		found = found || starts_with(slash + 1, ".git");
-	for (size_t i = 0; i < p->paths->n; i++)
-		found = found || starts_with(path, json_to_name(arena, json_item(p->paths, i)));
+/* The whole path is judged, because a proposal chooses the part between workspace and top. */
+bool
+is_protected(const struct protection *p, const struct transfer *t, const struct entry *e)
+{
+	AUTO_BUF struct buf whole = { 0 };
+	bool found = false;
+
+	buf_printf(&whole, "%.*s/%s", (int)length_before_slash(t->path), t->path, e->path);
+
+	const char *path = buf_cstr(&whole);
+	for (const char *slash = path + length_before_slash(t->workspace); slash && !found;
+	     slash = strchr(slash + 1, '/'))
+		found = starts_with(slash + 1, ".git");
+	for (size_t i = 0; !found && i < p->paths->n; i++)
+		found = starts_with(path, json_to_name(t->arena, json_item(p->paths, i)));
+	for (size_t i = 0; !found && entry_has_content(e) && i < p->passages->n; i++)
+		found = strcasecmp(path, json_to_name(t->arena, json_item(p->passages, i))) == 0;
 	for (size_t i = 0; found && i < json_count(p->exceptions); i++)
-		found = !glob_covers(json_to_name(arena, json_item(p->exceptions, i)), path);
+		found = !glob_covers(json_to_name(t->arena, json_item(p->exceptions, i)), e->path);
 	return found;
 }

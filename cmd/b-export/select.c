@@ -33,7 +33,10 @@ withhold(struct transfer *t, const struct entry *e, const struct json *globs)
 			return fail(STATUS_REFUSED,
 			    "%s is protected; only a policy's export.unprotect lets it be written",
 			    e->path);
-	t->withheld += e->type != ENTRY_DIRECTORY;
+
+	const struct entry *was =
+	    e->type == ENTRY_DELETED ? manifest_find(&t->inputs, str(e->path)) : e;
+	t->withheld += was && was->type != ENTRY_DIRECTORY;
 	return true;
 }
 
@@ -67,7 +70,7 @@ transfer_select(
 		if (!everything &&
 		    !(globs ? e->inherited : manifest_find(&declared, str(e->path)) != NULL))
 			continue;
-		if (!is_protected(&protection, e->path))
+		if (!is_protected(&protection, t, e))
 			manifest_add(&t->wanted, e)->inherited = false;
 		else if (!withhold(t, e, named))
 			return false;
