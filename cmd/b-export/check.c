@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "cmd/b-export/export.h"
 #include "common/base/dir.h"
@@ -61,6 +62,22 @@ will_be_emptied(const struct transfer *t, const char *path)
 	return true;
 }
 
+/* Ask the nearest directory above the path that exists. */
+static bool
+may_write(const struct transfer *t, const char *path)
+{
+	AUTO_BUF struct buf above = { 0 };
+
+	buf_puts(&above, path);
+	for (const char *name;; above.n = (size_t)(name - above.p) - 1) {
+		AUTO_CLOSE int parent = open_parent(t->top, buf_cstr(&above), &name);
+
+		if (parent >= 0 || name == above.p)
+			return (parent >= 0 && faccessat(parent, ".", W_OK, AT_EACCESS) == 0) ||
+			    fail_errno("can't write %s", path);
+	}
+}
+
 static bool
 check(struct transfer *t, struct entry *e)
 {
@@ -77,6 +94,8 @@ check(struct transfer *t, struct entry *e)
 		    "%s has changed since the run took its inputs, and is not "
 		    "overwritten; " ELSEWHERE,
 		    e->path);
+	if (!may_write(t, e->path))
+		return false;
 	if (!entry_has_content(e))
 		return true;
 	return (now.type != ENTRY_DIRECTORY || will_be_emptied(t, e->path)) &&
