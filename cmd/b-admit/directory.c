@@ -23,7 +23,8 @@ enum {
 struct source {
 	const struct admit *admit;
 	int top;
-	atomic_bool unsettled; /* some file could change again without stat(2) showing it */
+	atomic_bool unsettled;  /* some file could change again without stat(2) showing it */
+	_Atomic int64_t copied; /* counted anew, since a file may have grown after the walk */
 };
 
 /*
@@ -90,7 +91,8 @@ fill(void *source, struct entry *e, int layer)
 	entry_from_stat(e, &st);
 	if (!as_walked || !settled(fd, &st))
 		distrust(s, e);
-	return layer_put_file(layer, e, fd);
+	return budget_spend(&default_budget, &s->copied, e->size, e->path) &&
+	    layer_put_file(layer, e, fd);
 }
 
 static bool

@@ -55,6 +55,13 @@ over_budget(const char *name, int64_t budget, const char *path)
 	    STATUS_REFUSED, "over the %s budget of %" PRId64 ", at %.200s", name, budget, path);
 }
 
+bool
+budget_spend(const struct budget *budget, _Atomic int64_t *spent, int64_t size, const char *path)
+{
+	return (size <= budget->bytes && atomic_fetch_add(spent, size) <= budget->bytes - size) ||
+	    over_budget("bytes", budget->bytes, path);
+}
+
 static void
 classify(const struct walk *how, int dir, const char *name, const struct stat *st, struct entry *e)
 {
@@ -131,8 +138,8 @@ list(void *context, size_t i)
 			return over_budget("path", budget->path, path.p);
 		if (++w->files > budget->files)
 			return over_budget("files", budget->files, path.p);
-		if (e.size > budget->bytes || (w->bytes += e.size) > budget->bytes)
-			return over_budget("bytes", budget->bytes, path.p);
+		if (!budget_spend(budget, &w->bytes, e.size, path.p))
+			return false;
 		buf_put(&job->found, bytes(&e, sizeof(e)));
 		buf_put(&job->found, buf_str(&path));
 	}

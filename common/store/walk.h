@@ -12,6 +12,9 @@ struct budget {
 
 extern const struct budget default_budget;
 
+/* Add a file's size to *spent. Going over the budget of bytes is STATUS_REFUSED. */
+bool budget_spend(const struct budget *, _Atomic int64_t *spent, int64_t size, const char *path);
+
 struct walk {
 	struct budget budget;
 	/* Files and directories to leave out, wherever they turn up. */
