@@ -132,7 +132,7 @@ files() {
 @test "the sandbox verdict exports nothing" {
 	policy <<<'default: sandbox'
 	run -0 b-run -o "$T/receipt" touch made
-	same "${lines[0]}" "b-run: 1 changed file was not exported, since the verdict was sandbox"
+	same "${lines[-2]}" "b-run: 1 changed file was not exported, since the verdict was sandbox"
 	run -3 b-export --apply "$T/receipt"
 	holds "$output" "refused: the verdict was sandbox, which lets nothing be exported"
 	run -126 brun --out made touch made
