@@ -1,10 +1,7 @@
-#include <sodium.h>
-
 #include "cmd/b-run/run.h"
 #include "common/base/signals.h"
 #include "common/receipt/dsse.h"
 #include "common/record/flags.h"
-#include "common/store/state.h"
 
 static const struct flag flags[] = {
 	{ 'o', "receipt", "FILE", "save the receipt here, not in the state directory" },
@@ -54,28 +51,12 @@ asks_for_export(struct arena *arena, struct str receipt)
 	return json_is_true(json_get(grant, "apply")) || json_count(json_get(grant, "out"));
 }
 
-/* What would lose the receipt is found out before the command runs, not after. */
-static bool
-look_ahead(const char *key_file, const char *receipt_file)
-{
-	struct signing_key key;
-	struct state state;
-
-	if (!receipt_can_be_saved(receipt_file) || !state_open(&state))
-		return false;
-
-	bool ok = state_signing_key(&state, key_file, &key);
-	sodium_memzero(&key, sizeof(key));
-	close_fd(&state.fd);
-	return ok;
-}
-
 static int
 run(struct pipeline *p, struct outcome *o, const char *receipt_file)
 {
 	AUTO_BUF struct buf receipt = { 0 }, verdict = { 0 };
 
-	if (!look_ahead(p->key, receipt_file) || !signals_catch() || !pipeline_start(p) ||
+	if (!receipt_can_be_saved(receipt_file) || !signals_catch() || !pipeline_start(p) ||
 	    !pipeline_read(p, p->receipt_from, &receipt)) {
 		cli_failure();
 		return EXIT_TROUBLE;

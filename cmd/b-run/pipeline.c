@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sodium.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 #include "common/base/file.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
+#include "common/store/state.h"
 
 /* The runner gets our streams as 3, 4 and 5, so the pipes between stages are kept above those. */
 enum {
@@ -154,6 +156,22 @@ make_pipe(int *from, int *to)
 	return true;
 }
 
+/* A key that b-seal will not take is found out before the command runs, not after. */
+static bool
+key_is_usable(void)
+{
+	struct signing_key key;
+	struct state state;
+
+	if (!state_open(&state))
+		return false;
+
+	bool ok = state_signing_key(&state, NULL, &key);
+	sodium_memzero(&key, sizeof(key));
+	close_fd(&state.fd);
+	return ok;
+}
+
 bool
 pipeline_start(struct pipeline *p)
 {
@@ -171,7 +189,8 @@ pipeline_start(struct pipeline *p)
 	    !make_pipe(&p->verdict_from, &out[VERIFY]))
 		return false;
 	for (size_t i = 0; i < LEN(order); i++) {
-		if (!spawn(p, order[i], in[order[i]], out[order[i]]))
+		if ((order[i] == BEGIN && !key_is_usable()) ||
+		    !spawn(p, order[i], in[order[i]], out[order[i]]))
 			return false;
 		close_fd(&in[order[i]]);
 		close_fd(&out[order[i]]);
