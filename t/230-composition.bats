@@ -168,6 +168,14 @@ missing() {
 	is .reason "the permit is spent: it is good for one run; propose the request again"
 }
 
+@test "one request gives one run, even if its two permits expire on different days" {
+	b-canon true >"$T/request"
+	run -0 through policy admit cell <"$T/request"
+	allow_with 'expires: 3d'
+	run -3 through policy admit cell <"$T/request"
+	is .reason "the permit is spent: it is good for one run; propose the request again"
+}
+
 @test "of runners that race for the same permits, one wins each" {
 	proposals 20 true | admitted >"$T/lines"
 	runners=()

@@ -93,7 +93,7 @@ take_env(const struct canon *c, const struct json *env, struct json *request)
 	if (env && (env->type != JSON_OBJECT || env->n > ENV_MAX))
 		return fail(STATUS_INVALID, "env must be an object of at most %d names and values",
 		    ENV_MAX);
-	for (size_t i = 0; i < json_count(env); i++) {
+	for (size_t i = 0; env && i < env->n; i++) {
 		struct str name = env->members[i].key;
 		const char *value = json_to_name(request->arena, json_item(env, i));
 
