@@ -208,3 +208,10 @@ under_usr() {
 		b-run -q sh -c "echo inside >$U/fifo"'
 	holds "$output" "fifo: Permission denied"
 }
+
+@test "a home directly under /usr is hidden, but a system directory that is a home is not" {
+	[ -d /usr/src ] || skip "needs /usr/src"
+	run -0 mounted 'mount -t tmpfs -o mode=755 tmpfs /usr/src' sh -ec 'echo mine >/usr/src/diary
+		b-run -q ls /usr/src; HOME=/usr/src b-run -q ls /usr/src; HOME=/usr/bin b-run -q echo ran'
+	same "${lines[*]}" "diary ran"
+}

@@ -78,6 +78,9 @@ missing() {
 	missing capabilities "lie:prctl=$PR_CAPBSET_DROP" "$seen CapBnd is not empty"
 	missing capabilities "fail:prctl=$PR_CAPBSET_DROP" "$seen CapBnd is not empty"
 	missing seccomp lie:seccomp "$seen no filter was added"
+	missing environment lie:personality "$seen ASLR is not as granted"
+	missing net_ns "lie:unshare&0x40000000,lie:ioctl" "$seen the namespace is not a new one"
+	missing ipc_ns "lie:unshare&0x8000000" "$seen the namespace is not a new one"
 }
 
 # The cell names itself as process 0; b-cell, looking from outside, names it by its id.

@@ -162,3 +162,11 @@ b-cell -q --stdio 3,4,5 | b-seal -q | b-ledger append -q | b-verify -q --require
 	run -0 env PATH="$T/bin" b-run -q echo ran
 	same "$output" ran
 }
+
+@test "what -n prints for a script of several lines, or an odd -o, runs in plain sh" {
+	run -0 sh -c "$(b-run -n -o -x sh -c $'echo one\n\techo two') | head -n 2"
+	same "${lines[*]}" "one two"
+	same "$(field .status ./-x)" ok
+	sh -c "$(b-run -n -o - true)" | head -n 1 >"$T/receipt"
+	same "$(field .status)" ok
+}

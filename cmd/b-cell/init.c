@@ -28,10 +28,15 @@ tell(const struct cell *c, enum report_kind kind, int value, const char *text)
 	return write_all(c->channel, bytes(&report, sizeof(report)));
 }
 
+/* Stay until b-cell has read why, or it would take our death for the cause. */
 static _Noreturn void
 give_up(const struct cell *c, enum report_kind kind, int value)
 {
-	tell(c, kind, value, error_text());
+	char byte;
+
+	for (bool told = tell(c, kind, value, error_text());
+	     told && read_exact(c->channel, &byte, 1);)
+		continue;
 	_exit(1);
 }
 

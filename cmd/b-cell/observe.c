@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
 #include "cmd/b-cell/cell.h"
@@ -230,22 +231,33 @@ see_seccomp(const struct view *v)
 	    differs("no filter was added");
 }
 
-/* Landlock can't be seen from outside, nor can an environment that is yet to be passed to exec. */
+/* Not every host lets even a parent read a personality, and the variables are yet to be passed. */
+static bool
+see_environment(const struct view *v)
+{
+	const char *personality = proc_text(v->arena, v->proc, "personality");
+
+	return !*personality ||
+	    !(strtoul(personality, NULL, 16) & ADDR_NO_RANDOMIZE) == v->cell->grant.aslr ||
+	    differs("ASLR is not as granted");
+}
+
 static const struct {
 	enum wall wall;
+	bool only_reported; /* the kernel shows none of it, or not all */
 	bool (*see)(const struct view *);
 } checks[] = {
-	{ WALL_UNPRIVILEGED, see_unprivileged },
-	{ WALL_PIVOT_ROOT, see_pivot_root },
-	{ WALL_MOUNTS, see_mounts },
-	{ WALL_CAPABILITIES, see_capabilities },
-	{ WALL_NO_NEW_PRIVS, see_no_new_privs },
-	{ WALL_SESSION, see_session },
-	{ WALL_DESCRIPTORS, see_descriptors },
-	{ WALL_LIMITS, see_limits },
-	{ WALL_SECCOMP, see_seccomp },
-	{ WALL_LANDLOCK, NULL },
-	{ WALL_ENVIRONMENT, NULL },
+	{ WALL_UNPRIVILEGED, false, see_unprivileged },
+	{ WALL_PIVOT_ROOT, false, see_pivot_root },
+	{ WALL_MOUNTS, false, see_mounts },
+	{ WALL_CAPABILITIES, false, see_capabilities },
+	{ WALL_NO_NEW_PRIVS, false, see_no_new_privs },
+	{ WALL_SESSION, false, see_session },
+	{ WALL_DESCRIPTORS, false, see_descriptors },
+	{ WALL_LIMITS, false, see_limits },
+	{ WALL_SECCOMP, false, see_seccomp },
+	{ WALL_LANDLOCK, true, NULL },
+	{ WALL_ENVIRONMENT, true, see_environment },
 };
 
 static void
@@ -293,8 +305,8 @@ cell_observe(struct cell *c, struct json *isolation)
 	for (size_t i = 0; i < LEN(checks); i++) {
 		if (checks[i].see && !checks[i].see(&v))
 			return cell_lacks(c, checks[i].wall);
-		json_set_text(
-		    walls, wall_names[checks[i].wall], checks[i].see ? "observed" : "reported");
+		json_set_text(walls, wall_names[checks[i].wall],
+		    checks[i].only_reported ? "reported" : "observed");
 	}
 	json_set(isolation, "walls", walls);
 	describe(c, isolation);
