@@ -157,6 +157,16 @@ deny null refused none: no rule of the policy allows this; \"b-policy explain\" 
 	gets deny cat docs/a.txt docs/b.txt
 }
 
+@test "a glob for files does not let an option through, though a denial takes it" {
+	only '[python3, "*.py"]'
+	gets allow python3 a.py
+	gets deny python3 '-cprint(1)#.py'
+	only '[ls, "*"]'
+	gets allow ls -l
+	policy <<<$'default: allow\nrules: [{exec: [rm, "*f"], verdict: deny}]'
+	gets deny rm -rf
+}
+
 @test "no wildcard inside an argument climbs out with .." {
 	only '[cat, "docs/**/*"]'
 	gets allow cat docs/a/b/c

@@ -4,6 +4,16 @@
 
 const char *const verdict_names[] = { "allow", "sandbox", "escalate", "deny", NULL };
 
+/* "*.py" means a file, and must not let "-cimport os #.py" through. A denial may take it all. */
+static bool
+argument_matches(const struct rule *rule, const char *glob, const char *argument)
+{
+	bool option_by_wildcard =
+	    *argument == '-' && (*glob == '*' || *glob == '?') && !streq(glob, "*");
+
+	return (!option_by_wildcard || rule->verdict == VERDICT_DENY) && glob_match(glob, argument);
+}
+
 int64_t
 rule_mismatch(const struct rule *rule, const struct command *c)
 {
@@ -14,7 +24,8 @@ rule_mismatch(const struct rule *rule, const struct command *c)
 
 		if (any && i + 1 == rule->exec_count)
 			return -1;
-		if (i == c->count || (i > 0 && !any && !glob_match(rule->exec[i], c->argv[i])))
+		if (i == c->count ||
+		    (i > 0 && !any && !argument_matches(rule, rule->exec[i], c->argv[i])))
 			return (int64_t)i;
 	}
 	return c->count == rule->exec_count ? -1 : (int64_t)rule->exec_count;
