@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/receipt/receipt.h"
@@ -18,10 +19,12 @@ enum {
 	SLOTS_AT = BUCKETS_AT + BUCKETS * sizeof(int64_t)
 };
 
+/* All must match for the index to be believed. It has no padding. */
 struct header {
 	char boot[BOOT_ID_SIZE];
-	uint64_t inode;
-	int64_t size, bytes;
+	int64_t inode, bytes, changed_s, changed_ns; /* of the entries */
+	int64_t hashes_bytes, attempts_bytes;
+	int64_t size;
 };
 
 /* Buckets and slots name an entry by its index plus one, so that 0 is none. */
@@ -63,21 +66,41 @@ index_open(struct index *x, int dir)
 	    (x->attempts = openat(dir, "attempts", O_RDWR | O_CREAT | O_CLOEXEC, 0600)) >= 0;
 }
 
-bool
-index_begin(struct index *x, const struct stat *entries)
+static bool
+describe(const struct index *x, int entries, int64_t size, struct header *h)
 {
-	struct header h;
-	struct stat hashes;
+	struct stat st, hashes, attempts;
 
-	if (fstat(x->hashes, &hashes) < 0)
+	if (fstat(entries, &st) < 0 || fstat(x->hashes, &hashes) < 0 ||
+	    fstat(x->attempts, &attempts) < 0)
 		return false;
-	if (pread_exact(x->attempts, &h, sizeof(h), 0) &&
-	    memcmp(h.boot, x->boot, sizeof(h.boot)) == 0 && h.inode == entries->st_ino &&
-	    h.bytes <= entries->st_size && hashes.st_size >= hash_offset(0, (uint64_t)h.size)) {
-		x->size = h.size;
-		x->bytes = h.bytes;
-		return true;
-	}
+	*h = (struct header){ .inode = (int64_t)st.st_ino,
+		.bytes = st.st_size,
+		.changed_s = st.st_ctim.tv_sec,
+		.changed_ns = st.st_ctim.tv_nsec,
+		.hashes_bytes = hashes.st_size,
+		.attempts_bytes = attempts.st_size,
+		.size = size };
+	memcpy(h->boot, x->boot, sizeof(h->boot));
+	return true;
+}
+
+bool
+index_resume(struct index *x, int entries)
+{
+	struct header then, now;
+
+	if (!pread_exact(x->attempts, &then, sizeof(then), 0) ||
+	    !describe(x, entries, then.size, &now) || memcmp(&then, &now, sizeof(now)) != 0)
+		return false;
+	x->size = now.size;
+	x->bytes = now.bytes;
+	return true;
+}
+
+bool
+index_clear(struct index *x)
+{
 	x->size = x->bytes = 0;
 	return ftruncate(x->attempts, 0) == 0 && ftruncate(x->attempts, SLOTS_AT) == 0;
 }
@@ -97,9 +120,6 @@ count_attempt(const struct index *x, struct digest task, int64_t *number)
 
 	if (!pread_exact(x->attempts, &latest, sizeof(latest), bucket))
 		return false;
-	/* A slot is written before its bucket, so this one is there from an interrupted try. */
-	if (latest >= name)
-		return true;
 	new.earlier = latest;
 	for (int64_t at = latest; at > 0; at = old.earlier) {
 		if (!pread_exact(x->attempts, &old, sizeof(old), slot_offset(at)))
@@ -110,8 +130,8 @@ count_attempt(const struct index *x, struct digest task, int64_t *number)
 		}
 		if (digest_eq(old.task, task)) {
 			new.number = old.number + 1;
-			new.earlier = at == latest ? old.earlier
-			                           : latest; /* repeats don't lengthen the list */
+			if (at == latest) /* repeats don't lengthen the list */
+				new.earlier = old.earlier;
 			break;
 		}
 	}
@@ -137,10 +157,10 @@ index_add(struct index *x, const struct json *leaf, int64_t length, int64_t *num
 }
 
 bool
-index_commit(const struct index *x, const struct stat *entries)
+index_commit(const struct index *x, int entries)
 {
-	struct header h = { .inode = entries->st_ino, .size = x->size, .bytes = x->bytes };
+	struct header h;
 
-	memcpy(h.boot, x->boot, sizeof(h.boot));
-	return pwrite_all(x->attempts, bytes(&h, sizeof(h)), 0);
+	return describe(x, entries, x->size, &h) &&
+	    pwrite_all(x->attempts, bytes(&h, sizeof(h)), 0);
 }

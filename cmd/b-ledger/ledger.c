@@ -46,16 +46,22 @@ load_origin(struct ledger *l)
 	        l->path.p);
 }
 
+/* Anew for each append, since the operator may have put a restored file in its place. */
+static bool
+open_entries(struct ledger *l)
+{
+	close_fd(&l->entries);
+	l->entries = openat(l->dir, ENTRIES, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	return l->entries >= 0 || trouble(l, ENTRIES);
+}
+
 bool
 ledger_open(struct ledger *l, const struct state *state)
 {
-	*l = (struct ledger){ .dir = state_dir(state, "ledger") };
+	*l = (struct ledger){ .dir = state_dir(state, "ledger"), .entries = -1 };
 	buf_printf(&l->path, "%s/ledger", state->path);
-	if (l->dir < 0)
-		return false;
-	if ((l->entries = openat(l->dir, ENTRIES, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
-		return trouble(l, ENTRIES);
-	return load_origin(l) && (index_open(&l->index, l->dir) || trouble(l, "hashes"));
+	return l->dir >= 0 && open_entries(l) && load_origin(l) &&
+	    (index_open(&l->index, l->dir) || trouble(l, "hashes"));
 }
 
 /* A leaf comes first in its line and has no braces in it, so the receipt need not be parsed. */
@@ -70,14 +76,14 @@ leaf_of(struct arena *arena, struct str line)
 	return str_cut(&rest, '}', &leaf) ? json_parse(arena, bytes(leaf.p, leaf.n + 1)) : NULL;
 }
 
-/* Index the entries that a killed writer did not get to; or all, after a boot. */
+/* *torn is the length of a last line that has no newline. */
 static bool
-catch_up(struct ledger *l, int64_t *torn)
+rebuild_index(struct ledger *l, int64_t *torn)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	int fd = openat(l->dir, ENTRIES, O_RDONLY | O_CLOEXEC);
 	FILE *in = fd < 0 ? NULL : fdopen(fd, "r");
-	bool ok = (in && fseeko(in, l->index.bytes, SEEK_SET) == 0) || trouble(l, ENTRIES);
+	bool ok = in ? index_clear(&l->index) || trouble(l, "attempts") : trouble(l, ENTRIES);
 	char *line = NULL;
 	size_t cap = 0;
 	int64_t number;
@@ -127,13 +133,12 @@ extends_checkpoint(const struct ledger *l)
 }
 
 static bool
-recover(struct ledger *l, struct stat *entries)
+recover(struct ledger *l)
 {
 	int64_t torn = 0;
 
-	if (fstat(l->entries, entries) < 0 || !index_begin(&l->index, entries))
-		return trouble(l, "attempts");
-	if ((l->index.bytes < entries->st_size && !catch_up(l, &torn)) || !extends_checkpoint(l))
+	if ((!index_resume(&l->index, l->entries) && !rebuild_index(l, &torn)) ||
+	    !extends_checkpoint(l))
 		return false;
 	if (torn && ftruncate(l->entries, l->index.bytes) < 0)
 		return trouble(l, ENTRIES);
@@ -200,15 +205,13 @@ prove(const struct ledger *l, struct addition *adds, size_t count, const struct 
 bool
 ledger_add(struct ledger *l, struct addition *adds, size_t count, const struct signing_key *key)
 {
-	struct stat entries;
-
 	if (count == 0)
 		return true;
 	if (flock(l->dir, LOCK_EX) < 0)
 		return trouble(l, "");
 
-	bool ok = recover(l, &entries) && write_entries(l, adds, count) &&
-	    (index_commit(&l->index, &entries) || trouble(l, "attempts")) &&
+	bool ok = open_entries(l) && recover(l) && write_entries(l, adds, count) &&
+	    (index_commit(&l->index, l->entries) || trouble(l, "attempts")) &&
 	    (!key || prove(l, adds, count, key));
 	flock(l->dir, LOCK_UN);
 	return ok;
