@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/error.h"
@@ -13,6 +14,7 @@
 #include "common/tlog/note.h"
 
 #define ENTRIES "entries.jsonl"
+#define SPARE "checkpoint.next"
 #define RESTORE "restore the ledger from a copy, or move its directory aside to start a new one"
 
 enum {
@@ -178,6 +180,19 @@ write_entries(struct ledger *l, struct addition *adds, size_t count)
 	return true;
 }
 
+/* Two files trade places, since making one and freeing another can cost more than the sync. */
+static bool
+put_checkpoint(const struct ledger *l, struct str note)
+{
+	AUTO_CLOSE int fd = openat(l->dir, SPARE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	struct stat st;
+
+	return fd >= 0 && fstat(fd, &st) == 0 && pwrite_all(fd, note, 0) &&
+	    (st.st_size <= (off_t)note.n || ftruncate(fd, (off_t)note.n) == 0) &&
+	    (renameat2(l->dir, SPARE, l->dir, "checkpoint", RENAME_EXCHANGE) == 0 ||
+	        renameat(l->dir, SPARE, l->dir, "checkpoint") == 0);
+}
+
 static bool
 prove(const struct ledger *l, struct addition *adds, size_t count, const struct signing_key *key)
 {
@@ -187,7 +202,7 @@ prove(const struct ledger *l, struct addition *adds, size_t count, const struct 
 	if (!merkle_root(&l->index.tree, (uint64_t)c.size, &c.root))
 		return trouble(l, "hashes");
 	checkpoint_sign(&note, &c, key);
-	if (!file_put(l->dir, "checkpoint", buf_str(&note), 0600, 0))
+	if (!put_checkpoint(l, buf_str(&note)))
 		return trouble(l, "checkpoint");
 	for (size_t i = 0; i < count; i++) {
 		struct tlog_proof proof = { .index = adds[i].index, .note = buf_str(&note) };
