@@ -153,6 +153,7 @@ not trusted; if it should be, name its file"
 	for claim in ok failed splendid; do
 		run -3 b-verify -q < <(edited ".status = \"$claim\" | .reason = \"all is well\"")
 		same "$output" "$(field .)"
+		run -3 b-ledger append -q < <(edited ".status = \"$claim\"")
 	done
 }
 

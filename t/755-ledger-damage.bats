@@ -61,7 +61,8 @@ on_full_disk() {
 @test "a torn entry that is longer than the next leaves nothing behind" {
 	tail -n 1 "$T/copy/entries.jsonl" | head -c -1 >>"$ENTRIES"
 	admitted -- true | b-ledger begin
-	same "$(jq -r .leaf.kind "$ENTRIES" | xargs)" "attempt receipt attempt receipt attempt"
+	run -0 jq -r .leaf.kind "$ENTRIES"
+	same "${lines[*]}" "attempt receipt attempt receipt attempt"
 }
 
 @test "an index that is missing, cut short or from another boot is rebuilt" {
