@@ -28,7 +28,7 @@ static size_t
 below(size_t n)
 {
 	seed = seed * 6364136223846793005U + 1442695040888963407U;
-	return (size_t)(seed >> 33) % n;
+	return (size_t)((seed >> 32) * n >> 32);
 }
 
 static bool
