@@ -32,6 +32,7 @@ struct cell {
 	struct grant grant;
 	struct plan plan;
 
+	int64_t released_ms;
 	int landlock_abi;
 	enum wall missing; /* set with a failure of STATUS_UNSEALED */
 	bool no_overlay;   /* set with a failure that a copy would cure */
@@ -46,12 +47,14 @@ enum report_kind {
 	REPORT_NO_EXEC,   /* `value` is errno */
 	REPORT_ENDED,     /* `value` is a wait status; no other process is left */
 	REPORT_TIMED_OUT, /* the same, after the timeout */
+	REPORT_CANCELLED, /* the same, after a signal from b-cell */
 };
 
 struct report {
 	struct token nonce;
 	enum report_kind kind;
 	int value;
+	int64_t wall_ms; /* since the release */
 	char text[512];
 };
 

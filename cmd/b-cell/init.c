@@ -24,6 +24,7 @@ tell(const struct cell *c, enum report_kind kind, int value, const char *text)
 {
 	struct report report = { .nonce = c->scratch.name, .kind = kind, .value = value };
 
+	report.wall_ms = monotonic_ms() - c->released_ms;
 	snprintf(report.text, sizeof(report.text), "%s", text);
 	return write_all(c->channel, bytes(&report, sizeof(report)));
 }
@@ -183,8 +184,9 @@ reap(pid_t workload, int options, int *status, bool *ended)
 static _Noreturn void
 supervise(const struct cell *c, pid_t workload, const sigset_t *signals)
 {
-	int64_t deadline = monotonic_ms() + c->grant.timeout_ms;
-	bool ended = false, stopping = false, timed_out = false;
+	int64_t deadline = c->released_ms + c->grant.timeout_ms;
+	enum report_kind ending = REPORT_ENDED;
+	bool ended = false, stopping = false;
 	int status = 0;
 
 	while (reap(workload, WNOHANG, &status, &ended) && (stopping || !ended)) {
@@ -201,14 +203,14 @@ supervise(const struct cell *c, pid_t workload, const sigset_t *signals)
 		if (number < 0 || number == SIGCHLD || info.si_pid != 0 || stopping)
 			continue;
 		stopping = true;
-		timed_out = left <= 0;
+		ending = left <= 0 ? REPORT_TIMED_OUT : REPORT_CANCELLED;
 		deadline = monotonic_ms() + GRACE_MS;
 		kill(-1, number);
 		kill(-1, SIGCONT);
 	}
 	kill(-1, SIGKILL);
 	reap(workload, 0, &status, &ended);
-	tell(c, timed_out ? REPORT_TIMED_OUT : REPORT_ENDED, status, "");
+	tell(c, ending, status, "");
 	_exit(0);
 }
 
@@ -261,5 +263,6 @@ cell_init(struct cell *c)
 	for (int fd = 0; fd < 3; fd++)
 		close(fd);
 	await_parent(c);
+	c->released_ms = monotonic_ms();
 	supervise(c, workload, &signals);
 }

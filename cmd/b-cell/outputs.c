@@ -176,7 +176,9 @@ collect(struct collector *c, const struct json *globs, struct json *outputs)
 	manifest_apply(&c->inputs, &c->changes, &c->result);
 
 	struct json *missing = declare(c, outputs->arena, globs);
-	if (!store_contents(c) || !store_manifest(c, &c->changes, outputs))
+	/* The listing first: on a full disk, contents that nothing names would only keep it full.
+	 */
+	if (!store_manifest(c, &c->changes, outputs) || !store_contents(c))
 		return false;
 	json_set_digest(
 	    outputs, "tree", c->changes.n ? manifest_digest(&c->result, NULL) : w->inputs.root);

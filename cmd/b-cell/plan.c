@@ -15,13 +15,13 @@
 /* The host's own, where it has them. A link stays a link. */
 static const char *const system_paths[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
 	"/libx32", "/sys/devices/system/cpu", "/etc/ssl/certs", "/etc/ssl/cert.pem",
-	"/etc/ssl/openssl.cnf", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
-	"/etc/pki/tls/cert.pem" };
+	"/etc/ssl/openssl.cnf", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/pki/ca-trust",
+	"/etc/pki/tls/certs", "/etc/pki/tls/cert.pem" };
 
 /* What compilers and interpreters need from /etc. None of it names a user or holds a secret. */
 static const char *const etc_globs[] = { "alternatives", "ld.so.cache", "ld.so.conf*", "ld-musl-*",
-	"services", "protocols", "mime.types", "os-release", "java", "java-*", "maven", "R",
-	"fonts", "groff", "fpc*.cfg", "gnucobol", "crypto-policies" };
+	"services", "protocols", "mime.types", "os-release", "java", "java-*", "R", "fonts",
+	"groff", "fpc*.cfg", "gnucobol", "crypto-policies" };
 
 static const struct plan_step skeleton[] = {
 	{ PLAN_DIRECTORY, "/dev", NULL },

@@ -53,25 +53,44 @@ cancel(struct relay *r, int number)
 		kill(r->cell->init, number);
 }
 
+static void
+take_report(struct relay *r)
+{
+	pid_t sender;
+
+	if (!cell_receive(r->cell, &r->end, &sender))
+		r->over = true;
+	else if (r->end.kind == REPORT_NO_EXEC)
+		r->exec_errno = r->end.value;
+	else if (r->end.kind >= REPORT_ENDED && sender == r->cell->init)
+		r->over = r->reported = true;
+	if (r->reported && r->end.kind == REPORT_ENDED && !r->cancelled_by)
+		r->give_up_at =
+		    INT64_MAX; /* what is left may wait for a pager as long as it likes */
+}
+
 /* A reader that has stopped reading delays a cancelled or timed-out run only so long. */
 static bool
 write_live(struct relay *r, int fd, struct str data)
 {
-	while (data.n) {
+	for (;;) {
 		ssize_t n = write(fd, data.p, data.n);
 
+		if (n == (ssize_t)data.n)
+			return true;
 		if (n < 0 && errno == EAGAIN)
 			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, TICK_MS);
 		else if (n < 0 && errno != EINTR)
 			return false;
 		data = str_from(data, n < 0 ? 0 : (size_t)n);
+		if (!r->over && poll(&(struct pollfd){ r->cell->channel, POLLIN, 0 }, 1, 0) > 0)
+			take_report(r);
 		cancel(r, signal_caught());
 		if (n < 0 && monotonic_ms() > r->give_up_at) {
 			errno = EPIPE;
 			return false;
 		}
 	}
-	return true;
 }
 
 /* False when there is nothing more to read just now. */
@@ -79,10 +98,11 @@ static bool
 pass_output(struct relay *r, int i)
 {
 	char block[BLOCK];
-	ssize_t n = read(r->cell->ours[i], block, sizeof(block));
+	int *pipe = &r->cell->ours[i], left = 0;
+	ssize_t n = read(*pipe, block, sizeof(block));
 
 	if (n == 0)
-		close_fd(&r->cell->ours[i]);
+		close_fd(pipe);
 	if (n <= 0)
 		return n < 0 && errno == EINTR;
 	capture_add(&r->captures[i], bytes(block, (size_t)n));
@@ -90,11 +110,11 @@ pass_output(struct relay *r, int i)
 		return true;
 
 	/* The reader has gone. Hash what is in the pipe, and let the workload find that out too. */
-	r->live_trouble = errno == EPIPE ? r->live_trouble : errno;
-	r->live[i] = -1;
-	if ((n = read(r->cell->ours[i], block, sizeof(block))) > 0)
+	r->trouble[i] = errno;
+	for (ioctl(*pipe, FIONREAD, &left); left > 0 && (n = read(*pipe, block, sizeof(block))) > 0;
+	     left -= (int)n)
 		capture_add(&r->captures[i], bytes(block, (size_t)n));
-	close_fd(&r->cell->ours[i]);
+	close_fd(pipe);
 	return false;
 }
 
@@ -115,6 +135,8 @@ take_input(struct relay *r)
 
 	if (n == 0 || (n < 0 && errno != EINTR && errno != EAGAIN))
 		r->input_ended = true;
+	if (n < 0 && r->input_ended && errno != EBADF) /* which is how nohup(1) says "none" */
+		r->trouble[IN] = errno;
 	r->unsent = bytes(block, n < 0 ? 0 : (size_t)n);
 	capture_add(&r->captures[IN], r->unsent);
 }
@@ -128,21 +150,6 @@ give_input(struct relay *r)
 		r->unsent = str_from(r->unsent, (size_t)n);
 	if (r->unsent.n == 0 && (r->live[IN] < 0 || r->input_ended))
 		close_fd(&r->cell->ours[IN]);
-}
-
-/* False when the cell has no more to say. */
-static bool
-take_report(struct relay *r)
-{
-	pid_t sender;
-
-	if (!cell_receive(r->cell, &r->end, &sender))
-		return false;
-	if (r->end.kind == REPORT_NO_EXEC)
-		r->exec_errno = r->end.value;
-	r->reported = sender == r->cell->init &&
-	    (r->end.kind == REPORT_ENDED || r->end.kind == REPORT_TIMED_OUT);
-	return !r->reported;
 }
 
 static bool
@@ -167,7 +174,9 @@ take_turn(struct relay *r)
 	int64_t left = r->give_up_at - monotonic_ms();
 
 	poll(fds, LEN(fds), (int)min64(left < 0 ? 0 : left, 1000));
-	if (fds[CHANNEL].revents && !take_report(r))
+	if (fds[CHANNEL].revents)
+		take_report(r);
+	if (r->over)
 		return false;
 	/* With the next stage gone there can be no receipt, so the work should not go on. */
 	cancel(r, signal_caught() ? signal_caught() : fds[NEXT_STAGE].revents ? SIGTERM : 0);
@@ -177,7 +186,8 @@ take_turn(struct relay *r)
 	for (int i = OUT; i <= ERR; i++)
 		if (fds[i].revents)
 			pass_output(r, i);
-	return left > 0 || fail(STATUS_ERROR, "the cell's init stopped answering, and was killed");
+	return !r->over &&
+	    (left > 0 || fail(STATUS_ERROR, "the cell's init stopped answering, and was killed"));
 }
 
 static void
@@ -201,7 +211,6 @@ relay_start(struct relay *r, struct cell *c, const int live[3], struct str input
 bool
 relay_run(struct relay *r, struct cell *c, const int streams[3], struct str input)
 {
-	int64_t start = monotonic_ms();
 	bool live = streams[OUT] >= 0;
 
 	relay_start(r, c, streams, input);
@@ -210,16 +219,12 @@ relay_run(struct relay *r, struct cell *c, const int streams[3], struct str inpu
 	cell_release(c);
 	while (take_turn(r))
 		continue;
-	r->wall_ms = monotonic_ms() - start;
 	if (!r->reported)
 		cell_kill(c);
 
-	int cancelled_by =
-	    r->cancelled_by; /* a signal from here on comes too late to have done it */
 	for (int i = OUT; i <= ERR; i++)
 		while (r->cell->ours[i] >= 0 && pass_output(r, i))
 			continue;
-	r->cancelled_by = cancelled_by;
 	if (live)
 		set_ticking(false);
 	return r->reported;
@@ -251,6 +256,11 @@ relay_finish(
 		if (!json_get(run, r->captures[i].name))
 			ok = capture_finish(&r->captures[i], store, unsynced, run) && ok;
 	note_unread(r, json_get(run, "stdin"));
-	errno = r->live_trouble;
-	return ok && (!errno || fail_errno("can't pass on the command's output"));
+	for (int i = IN; i <= ERR; i++) {
+		if (r->trouble[i])
+			json_set_bool(json_get(run, r->captures[i].name), "detached", true);
+		if ((errno = r->trouble[i]) && errno != EPIPE)
+			ok = fail_errno("can't pass on the command's %s", r->captures[i].name);
+	}
+	return ok;
 }

@@ -9,7 +9,7 @@ struct relay {
 	struct capture captures[3];
 	struct str unsent; /* standard input that the pipe has yet to take */
 	bool input_ended;
-	int live_trouble; /* errno, if output could not be passed on */
+	int trouble[3]; /* errno, if the caller's stream failed; EPIPE if its reader left */
 
 	struct cell *cell;
 	int64_t give_up_at; /* by when init should long have ended it all */
@@ -17,9 +17,8 @@ struct relay {
 
 	/* How it went: */
 	struct report end;
-	bool reported;
+	bool over, reported; /* the cell has no more to say; and it said how the run ended */
 	int exec_errno;
-	int64_t wall_ms;
 };
 
 /*

@@ -148,19 +148,18 @@ judge(struct run *run)
 	const struct json *missing =
 	    json_item(json_at(run->section, "outputs.declared.missing"), 0);
 	int status = relay->end.value;
-	bool timed_out = relay->end.kind == REPORT_TIMED_OUT;
+	bool timed_out = relay->end.kind == REPORT_TIMED_OUT,
+	     cancelled = relay->end.kind == REPORT_CANCELLED;
 	const char *how = WIFEXITED(status) ? "exit" : "signal";
 
+	json_set_int(run->section, "wall_ms", relay->end.wall_ms);
 	json_set_int(run->section, how, WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
-	json_set_text(run->section, "end",
-	    timed_out                 ? "timeout"
-	        : relay->cancelled_by ? "cancelled"
-	                              : how);
+	json_set_text(run->section, "end", timed_out ? "timeout" : cancelled ? "cancelled" : how);
 	if (timed_out)
 		return fail(STATUS_FAILED,
 		    "timed out after %g s; --timeout or cell.timeout gives it longer",
 		    (double)run->cell.grant.timeout_ms / 1000);
-	if (relay->cancelled_by)
+	if (cancelled)
 		return fail(STATUS_FAILED, "cancelled by signal %d", relay->cancelled_by);
 	if (!WIFEXITED(status))
 		return fail(STATUS_FAILED, "killed by signal %d (%s)", WTERMSIG(status),
@@ -206,7 +205,6 @@ execute(struct run *run)
 		return cant_execute(run, run->relay.exec_errno, true);
 
 	json_set_bool(section, "started", true);
-	json_set_int(section, "wall_ms", run->relay.wall_ms);
 	json_set_text(json_set_new(section, "exe", JSON_OBJECT), "path", run->cell.grant.exe);
 	json_set_digest(json_get(section, "exe"), "sha256", exe);
 	json_set(section, "system", run->runner->system);
@@ -224,6 +222,11 @@ execute(struct run *run)
 bool
 runner_work(void *runner, struct record *r)
 {
+	if (r->line.abandoned) {
+		json_set_text(json_set_new(r->json, "run", JSON_OBJECT), "end", "lost");
+		return fail(STATUS_ERROR, "its job died or could not start, and it may have run");
+	}
+
 	struct run run = { .runner = runner, .record = r };
 	const struct store *store = &run.runner->store;
 	const char *input = json_text_at(r->json, "request.stdin.sha256");
@@ -239,9 +242,11 @@ runner_work(void *runner, struct record *r)
 
 	bool ok = workspace_open(runner, r, &run.workspace) && build_cell(&run) && execute(&run);
 	snapshot_close(&run.workspace.reader);
-	/* Clearing up takes the kernel a while, so a cell that has ended by itself is left for
-	 * later. */
-	if (run.relay.reported)
+	/*
+	 * Clearing up takes the kernel a while, so it is left for later; but not after an error,
+	 * which may be a full disk on which the receipt has yet to find room.
+	 */
+	if (run.relay.reported && r->status != STATUS_ERROR)
 		run.runner->last = run.cell;
 	else
 		cell_dispose(&run.cell, store);

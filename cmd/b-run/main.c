@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include "cmd/b-run/run.h"
+#include "common/base/file.h"
 #include "common/base/signals.h"
 #include "common/receipt/dsse.h"
 #include "common/record/flags.h"
@@ -62,9 +65,10 @@ run(struct pipeline *p, struct outcome *o, const char *receipt_file)
 		return EXIT_TROUBLE;
 	}
 	if (receipt.n) {
-		if (!(o->receipt = receipt_save(p->arena, receipt_file, buf_str(&receipt))))
-			say("can't save the receipt: %s; the ledger's last entries hold it",
-			    error_text());
+		if (!(o->receipt = receipt_save(p->arena, receipt_file, buf_str(&receipt)))) {
+			say("can't save the receipt: %s; it is the next line", error_text());
+			write_all(STDERR_FILENO, buf_str(&receipt));
+		}
 		if (!p->stages[EXPORT].count && asks_for_export(p->arena, buf_str(&receipt)))
 			add_export(p, o->dir);
 		if (!pipeline_finish(p, buf_str(&receipt), &verdict))

@@ -5,6 +5,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -95,6 +96,7 @@ become_stage(const struct command *c, const char *path, int in, int out, bool st
 {
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		return;
+	signals_bequeath();
 	for (int fd = 0; streams && fd < 3; fd++)
 		if (dup2(fd, STREAMS_AT + fd) < 0)
 			return;
@@ -162,7 +164,12 @@ key_is_usable(void)
 {
 	struct signing_key key;
 	struct state state;
+	struct stat st;
 
+	if (named_key(NULL) && stat(named_key(NULL), &st) == 0 && !S_ISREG(st.st_mode))
+		return fail(STATUS_INVALID,
+		    "key %s: several stages read it, so it must be a regular file",
+		    named_key(NULL));
 	if (!state_open(&state))
 		return false;
 

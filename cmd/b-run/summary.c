@@ -16,6 +16,10 @@ outcome_status(const struct json *record)
 
 	if (!status_parse(json_text_at(record, "status"), &status))
 		return EXIT_TROUBLE;
+	if (status == STATUS_OK && signal_caught() &&
+	    (json_at(run, "stdout.detached") || json_at(run, "stderr.detached")))
+		return EXIT_SIGNAL +
+		    signal_caught(); /* the command did well, but not all was shown */
 	if (status != STATUS_FAILED)
 		return status == STATUS_OK     ? 0
 		    : status == STATUS_REFUSED ? EXIT_REFUSED

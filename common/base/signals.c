@@ -11,6 +11,7 @@
 static const int requests[] = { SIGINT, SIGTERM, SIGHUP };
 
 static volatile sig_atomic_t caught, from_terminal;
+static bool in_background; /* a script started us with &, and Ctrl-C is not meant for us */
 static int64_t caught_at;
 static int wake[2] = { -1, -1 };
 
@@ -30,6 +31,8 @@ on_request(int number, siginfo_t *info, void *context UNUSED)
 {
 	int saved = errno;
 
+	if (number == SIGINT && in_background && info->si_code > 0)
+		return;
 	if (!caught) {
 		caught = number;
 		caught_at = monotonic_ms();
@@ -46,7 +49,7 @@ signals_catch(void)
 {
 	struct sigaction action = { .sa_sigaction = on_request,
 		.sa_flags = SA_SIGINFO | SA_RESTART };
-	struct sigaction hangup;
+	struct sigaction hangup, interrupt;
 
 	close_fd(&wake[0]);
 	close_fd(&wake[1]);
@@ -55,7 +58,8 @@ signals_catch(void)
 	if (caught)
 		write_all(wake[1], str("!"));
 	action.sa_mask = request_set();
-	sigaction(SIGINT, &action, NULL);
+	in_background |=
+	    sigaction(SIGINT, &action, &interrupt) == 0 && interrupt.sa_handler == SIG_IGN;
 	sigaction(SIGTERM, &action, NULL);
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup(1) */
 		sigaction(SIGHUP, &action, NULL);
@@ -80,6 +84,13 @@ signals_release(void)
 	sigset_t set = request_set();
 
 	sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+void
+signals_bequeath(void)
+{
+	if (in_background)
+		signal(SIGINT, SIG_IGN);
 }
 
 int

@@ -18,6 +18,8 @@ bool signals_catch(void);
 /* Hold them back, as must be done across a fork, until the next signals_catch or release. */
 void signals_hold(void);
 void signals_release(void);
+/* Before an exec: pass on that SIGINT was ignored, which means only a terminal's is. */
+void signals_bequeath(void);
 
 /* The first signal's number, or 0. */
 int signal_caught(void);

@@ -32,6 +32,8 @@ struct job {
 	int fd;
 	bool busy;
 	size_t ticket;
+	struct line line;
+	struct buf text;
 };
 
 struct pool {
@@ -82,32 +84,36 @@ serve(struct loop *l, int fd)
 	return STATUS_OK;
 }
 
-static struct job *
-start_job(struct pool *p)
+static bool
+start_job(struct pool *p, struct job *job)
 {
-	struct job *job = &p->jobs[p->started];
 	pid_t parent = getpid();
 	int pair[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
-		return NULL;
+		return false;
+	job->fd = pair[0];
 	signals_hold();
-	*job = (struct job){ .pid = fork(), .fd = pair[0] };
-	if (job->pid == 0) {
+	if ((job->pid = fork()) == 0) {
 		if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 			_exit(STATUS_ERROR);
-		for (size_t i = 0; i <= p->started; i++)
-			close(p->jobs[i].fd);
+		for (size_t i = 0; i < p->started; i++)
+			close_fd(&p->jobs[i].fd);
+		p->loop->started = false;
 		_exit(serve(p->loop, pair[1]));
 	}
 	signals_release();
-	close_fd(&pair[1]);
-	if (job->pid < 0) {
-		close_fd(&job->fd);
-		return NULL;
-	}
-	p->started++;
-	return job;
+	close(pair[1]);
+	return job->pid > 0;
+}
+
+static void
+end_job(struct job *job)
+{
+	close_fd(&job->fd);
+	if (job->pid > 0)
+		waitpid(job->pid, NULL, 0);
+	job->pid = 0;
 }
 
 static bool
@@ -121,18 +127,20 @@ has_room(const struct pool *p)
 	    p->waiting_bytes < WAITING_BYTES_MAX;
 }
 
+/* A line whose job has died still gets its answer, from the tool itself. */
 static bool
-issue(struct pool *p, const struct line *line)
+abandon(struct loop *l, struct job *job, struct buf *result)
 {
-	struct job *job = p->jobs;
+	size_t start = l->out.n;
 
-	while (job < p->jobs + p->started && job->busy)
-		job++;
-	if ((job == p->jobs + p->started && !start_job(p)) ||
-	    !send_frame(job->fd, (struct frame){ .line = *line }, line->text))
-		return fail_errno("can't start a job");
-	job->busy = p->loop->any_input = true;
-	job->ticket = p->issued++;
+	end_job(job);
+	l->records[0].line = job->line;
+	l->records[0].line.abandoned = true;
+	if (!loop_work(l, 1))
+		return false;
+	result->n = 0;
+	buf_put(result, str_from(buf_str(&l->out), start));
+	l->out.n = start;
 	return true;
 }
 
@@ -141,11 +149,12 @@ collect(struct pool *p, struct job *job)
 {
 	struct loop *l = p->loop;
 	struct buf *result = &p->results[job->ticket % WINDOW];
-	struct frame frame;
+	struct frame frame = { .status = STATUS_OK };
 
-	if (!receive_frame(job->fd, &frame, result))
-		return fail(STATUS_ERROR, "a job died; the lines after it were not passed on");
+	if (!receive_frame(job->fd, &frame, result) && !abandon(l, job, result))
+		return false;
 	job->busy = false;
+	buf_free(&job->text);
 	l->worst = frame.status > l->worst ? frame.status : l->worst;
 	p->waiting_bytes += result->n;
 	for (; (result = &p->results[p->written % WINDOW])->n; p->written++) {
@@ -156,13 +165,35 @@ collect(struct pool *p, struct job *job)
 	return true;
 }
 
+static bool
+issue(struct pool *p, const struct line *line)
+{
+	struct job *job = p->jobs;
+
+	while (job < p->jobs + p->started && job->busy)
+		job++;
+	if (job == p->jobs + p->started)
+		p->jobs[p->started++].fd = -1;
+	buf_put(&job->text, line->text);
+	job->line = *line;
+	job->line.text = buf_str(&job->text);
+	job->busy = p->loop->any_input = true;
+	job->ticket = p->issued++;
+	if ((job->pid > 0 || start_job(p, job)) &&
+	    send_frame(job->fd, (struct frame){ .line = *line }, line->text))
+		return true;
+	end_job(job);
+	return collect(p, job);
+}
+
 static void
 pass_signal(struct pool *p)
 {
 	if (!signal_caught() || p->signal_passed)
 		return;
 	for (size_t i = 0; i < p->started; i++)
-		kill(p->jobs[i].pid, signal_caught());
+		if (p->jobs[i].pid > 0)
+			kill(p->jobs[i].pid, signal_caught());
 	p->signal_passed = true;
 }
 
@@ -176,13 +207,15 @@ wait_for_news(struct pool *p)
 
 	for (size_t i = 0; i < p->started; i++)
 		fds[2 + i] = (struct pollfd){ p->jobs[i].busy ? p->jobs[i].fd : -1, POLLIN, 0 };
+	if (!loop_flush(p->loop))
+		return false;
 	if (poll(fds, 2 + p->started, -1) < 0 && errno != EINTR)
 		return fail_errno("poll");
 	pass_signal(p);
 	for (size_t i = 0; i < p->started; i++)
 		if (fds[2 + i].revents && !collect(p, &p->jobs[i]))
 			return false;
-	return loop_flush(p->loop) && (!fds[0].revents || loop_fill(p->loop));
+	return !fds[0].revents || loop_fill(p->loop);
 }
 
 bool
@@ -200,14 +233,16 @@ jobs_run(struct loop *l)
 		ok = ok && wait_for_news(&p);
 	}
 
+	ok = ok && loop_flush(l);
+
 	int saved = errno;
 	for (size_t i = 0; i < p.started; i++) {
-		if (p.jobs[i].busy)
+		if (p.jobs[i].busy && p.jobs[i].pid > 0)
 			kill(p.jobs[i].pid, SIGTERM);
-		close(p.jobs[i].fd);
+		close_fd(&p.jobs[i].fd);
 	}
 	for (size_t i = 0; i < p.started; i++)
-		waitpid(p.jobs[i].pid, NULL, 0);
+		end_job(&p.jobs[i]);
 	errno = saved;
 	return ok;
 }

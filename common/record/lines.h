@@ -10,6 +10,7 @@ enum {
 struct line {
 	struct str text; /* valid until the next lines_fill(); empty if too long */
 	int64_t number;
+	bool abandoned; /* by the job that was to work on it */
 	bool too_long;
 	struct digest digest; /* only of a line that was too long */
 };

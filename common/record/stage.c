@@ -46,7 +46,7 @@ work(void *self, struct record *r)
 		record_replace(r);
 	} else if (r->status != STATUS_OK) {
 		return;
-	} else if (signal_caught() && !first && s->step <= STEP_RUN) {
+	} else if (signal_caught() && !first && !r->line.abandoned && s->step <= STEP_RUN) {
 		error_set(STATUS_FAILED, "cancelled: never started");
 		record_fail(r);
 	} else if (s->work && !s->work(s->tool, r)) {

@@ -135,6 +135,11 @@ strict(void)
 	each(filter, REFUSE, strict_refuses);
 	no_flags(filter, SCMP_SYS(clone), NAMESPACES);
 	no_flags(filter, SCMP_SYS(unshare), NAMESPACES | TIME_NAMESPACE);
+	/* A process may set only its own limits. With init's it could pass for a fault of the host.
+	 */
+	when(filter, ALLOW, SCMP_SYS(prlimit64), 0, INT_BITS, 0);
+	check(seccomp_rule_add(filter, ALLOW, SCMP_SYS(prlimit64), 1, SCMP_A2(SCMP_CMP_EQ, 0)),
+	    "prlimit64");
 	other_ioctls(filter, TIOCSTI, TIOCLINUX);
 	sockets(filter);
 	for (size_t i = 0; i < LEN(traces); i++)
@@ -151,6 +156,7 @@ compat(void)
 	scmp_filter_ctx filter = common(ALLOW);
 
 	each(filter, ABSENT, always_absent);
+	when(filter, REFUSE, SCMP_SYS(prlimit64), 0, INT_BITS, 1);
 	when(
 	    filter, NO_FAMILY, SCMP_SYS(socket), 0, INT_BITS, AF_VSOCK); /* no namespace holds it */
 	return filter;

@@ -26,7 +26,7 @@ static const char strict_allows[] =
     /* processes */
     "fork vfork execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp "
     "setpgid getsid setsid pidfd_open pidfd_send_signal set_tid_address set_robust_list "
-    "get_robust_list rseq arch_prctl prctl restart_syscall getrlimit setrlimit prlimit64 getrusage "
+    "get_robust_list rseq arch_prctl prctl restart_syscall getrlimit setrlimit getrusage "
     "getpriority setpriority ioprio_get ioprio_set getcpu sched_yield sched_getaffinity "
     "sched_setaffinity sched_getparam sched_setparam sched_getscheduler sched_setscheduler "
     "sched_getattr sched_setattr sched_get_priority_min sched_get_priority_max "
