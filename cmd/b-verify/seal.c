@@ -7,6 +7,8 @@ seal_flaw(struct arena *arena, const struct json *record)
 {
 	const struct json *isolation = json_at(record, "run.isolation");
 
+	if (!isolation)
+		return "nothing is known of the run";
 	if (!streq(json_text_at(record, "run.egress.mode"), "none"))
 		return "the run had the host's network";
 	for (size_t i = 0; i < WALL_COUNT; i++) {
@@ -29,10 +31,15 @@ verified_section(struct arena *arena, const struct receipt *r)
 	const struct json *shared = json_at(r->record, "run.system.shared");
 	bool ran = json_is_true(json_at(r->record, "run.started"));
 
+	bool may_have_run = ran || streq(json_text_at(r->record, "run.end"), "lost");
+
 	json_set_text(v, "key", r->key->id);
 	json_set_digest(v, "receipt", r->digest);
 	json_set_text(v, "status", status_name(r->status));
-	json_set_text(v, "seal", !ran ? "none" : seal_flaw(arena, r->record) ? "broken" : "held");
+	json_set_text(v, "seal",
+	    !may_have_run                     ? "none"
+	        : seal_flaw(arena, r->record) ? "broken"
+	                                      : "held");
 	for (size_t i = 0; ran && i < json_count(shared); i++)
 		json_push(unpinned, json_item(shared, i));
 	if (ran && !streq(json_text_at(r->record, "run.egress.mode"), "none"))

@@ -99,6 +99,7 @@ dsse_verify(const struct envelope *e, const struct trust *trust)
 		    "the signature does not hold: the receipt was changed after signing");
 	else
 		error_set(STATUS_FORGED,
-		    "the key %.60s is not trusted; if it should be, name its file", id ? id : "");
+		    "the key %.60s is not trusted; if it should be, name its file with --key",
+		    id ? id : "");
 	return NULL;
 }
