@@ -57,10 +57,13 @@ field_is(const struct view *v, const char *name, const char *value)
 static bool
 see_namespace(const struct view *v, const struct namespace *ns)
 {
-	char ours[64], theirs[64];
+	static char all_ours[NAMESPACE_COUNT][64];
+	char *ours = all_ours[ns - namespaces], theirs[64];
 
-	return (store_get_note(AT_FDCWD, arena_printf(v->arena, "/proc/self/ns/%s", ns->name), ours,
-	            sizeof(ours)) &&
+	if (!*ours)
+		store_get_note(AT_FDCWD, arena_printf(v->arena, "/proc/self/ns/%s", ns->name), ours,
+		    sizeof(theirs));
+	return (*ours &&
 	           store_get_note(v->proc, arena_printf(v->arena, "ns/%s", ns->name), theirs,
 	               sizeof(theirs)) &&
 	           !streq(ours, theirs)) ||

@@ -44,6 +44,19 @@ forget_old_days(const struct state *state)
 			remove_tree(dirfd(d), day);
 }
 
+/* Only the name matters, and a link is cheaper than a file where one can be made. */
+static bool
+make_mark(int day, const char *nonce)
+{
+	if (linkat(day, "mark", day, nonce, 0) == 0)
+		return true;
+	if (errno == EEXIST || mknodat(day, nonce, S_IFREG | 0600, 0) < 0)
+		return false;
+	unlinkat(day, "mark", 0);
+	UNUSED int for_next_time = linkat(day, nonce, day, "mark", 0);
+	return true;
+}
+
 int
 permit_spend(const struct state *state, const struct record *r)
 {
@@ -60,7 +73,7 @@ permit_spend(const struct state *state, const struct record *r)
 	AUTO_CLOSE int day = state_dir(state, path);
 	if (day < 0)
 		return -1;
-	if (mknodat(day, nonce, S_IFREG | 0600, 0) == 0)
+	if (make_mark(day, nonce))
 		return take_fd(&day);
 	if (errno == EEXIST)
 		error_set(STATUS_REFUSED,
