@@ -45,8 +45,8 @@ main(int argc UNUSED, char **argv)
 
 	/* Any directory may be named as a workspace, but only the store is written. */
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
-	confine(
-	    (struct place[]){ { root, MAY_READ }, { a.store.state.fd, MAY_EDIT | MAY_WHITEOUT } },
+	confine((struct place[]){ { root, MAY_READ | MAY_RUN },
+	            { a.store.state.fd, MAY_EDIT | MAY_WHITEOUT } },
 	    2);
 	return stage_run(&stage);
 }

@@ -5,7 +5,8 @@
 
 static const char *const known[] = { "timeout_ms", "cpu_ms", "memory", "processes", "descriptors",
 	"file_size", "stream_size", "seccomp", "network", "layer", "aslr", "hostname", "user",
-	"uid", "env", NULL };
+	"uid", "env", "cpu_share", "disk", "tools", "caches", "host_path", "read_only", "proc",
+	"waive", "path", NULL };
 
 static void
 add_limit(struct grant *g, const char *name, int resource, int64_t soft, int64_t hard)

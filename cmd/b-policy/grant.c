@@ -18,10 +18,8 @@ names_match(const struct json *globs, const char *name)
 static struct json *
 preset(struct arena *arena, const struct setting *s)
 {
-	if (s->kind == KIND_ENV)
-		return json_new(arena, JSON_OBJECT);
-	if (s->kind == KIND_NAMES || s->kind == KIND_PATHS)
-		return json_new(arena, JSON_ARRAY);
+	if (setting_shape(s) != JSON_NULL)
+		return json_new(arena, setting_shape(s));
 	return s->preset ? setting_parse(arena, s, s->preset) : NULL;
 }
 
@@ -65,8 +63,11 @@ build(const struct policy *p, struct rule *rule, const struct json *flags)
 	for (const struct setting *s = settings; s->key; s++) {
 		struct json *section = json_get(grant, s->section), *sum = preset(p->arena, s);
 
-		for (size_t i = 0; i < LEN(layers); i++)
-			sum = add(sum, json_get(json_get(layers[i], s->section), s->key));
+		for (size_t i = 0; i < LEN(layers); i++) {
+			struct json *more = json_get(json_get(layers[i], s->section), s->key);
+
+			sum = more && s->kind == KIND_WORDS ? more : add(sum, more);
+		}
 		if (!section)
 			section = json_set_new(grant, s->section, JSON_OBJECT);
 		if (sum)
@@ -77,10 +78,12 @@ build(const struct policy *p, struct rule *rule, const struct json *flags)
 	}
 
 	struct json *cell = json_get(grant, "cell"), *host_env = json_remove(cell, "host_env");
+	json_set_text(cell, "path", p->view.path);
 	rule->request_env = json_remove(cell, "request_env");
 	json_set_bool(json_get(grant, "export"), "allowed", !sandbox);
 	if (sandbox) {
 		json_set_text(cell, "network", "none");
+		json_set_new(cell, "caches", JSON_OBJECT); /* which would outlast the run */
 	} else {
 		/* The host's values override the policy's, but not a flag's. */
 		pass_host_variables(json_get(cell, "env"), host_env);
@@ -105,9 +108,15 @@ fits(const struct json *grant)
 bool
 grants_build(struct policy *p, const struct json *flags)
 {
+	struct json *tools = json_new(p->arena, JSON_ARRAY);
+
+	add(add(tools, json_at(p->settings, "cell.tools")), json_at(flags, "cell.tools"));
+	view_build(p->arena, tools,
+	    json_at(p->settings, "root.image") || json_at(flags, "root.image"), &p->view);
+	p->view.workspace = json_to_name(p->arena, json_at(p->settings, "root.workspace"));
 	for (struct rule *rule = p->rules; rule <= p->rules + p->count; rule++) {
 		if (rule->exec_count && !streq(rule->exec[0], "**"))
-			rule->path = resolve(p->arena, rule->exec[0], ".");
+			rule->path = resolve(p->arena, &p->view, rule->exec[0], ".", NULL);
 		if (rule->verdict == VERDICT_DENY)
 			continue;
 		build(p, rule, flags);

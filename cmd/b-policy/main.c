@@ -50,7 +50,8 @@ work(void *decider, struct record *r)
 
 	for (size_t i = 0; i < c.count; i++)
 		c.argv[i] = json_to_name(r->arena, json_item(argv, i));
-	c.path = resolve(r->arena, c.argv[0], cwd ? cwd : ".");
+	c.path = resolve(
+	    r->arena, &d->policy.view, c.argv[0], cwd ? cwd : ".", workspace_of(r->arena, r->json));
 
 	const struct rule *rule = decide(&d->policy, &c);
 	struct json *decision = json_set_new(r->json, "decision", JSON_OBJECT);
@@ -118,31 +119,48 @@ static int
 explain(const struct policy *p, const struct cli *cli)
 {
 	AUTO_BUF struct buf out = { 0 };
-	struct command c = { resolve(p->arena, cli->operands[0], "."), (const char **)cli->operands,
-		(size_t)cli->count };
+	struct command c = { resolve(p->arena, &p->view, cli->operands[0], ".", NULL),
+		(const char **)cli->operands, (size_t)cli->count };
 
 	policy_explain(&out, p, &c);
 	int status = cli_print(buf_str(&out));
 	return status || decide(p, &c)->verdict < VERDICT_ESCALATE ? status : STATUS_REFUSED;
 }
 
+/* Each flag is another way to write a setting. */
 static bool
 take_grant_flag(int flag, const char *text, struct json *set)
 {
-	struct str value = str(text ? text : ""), name;
+	static const struct {
+		int flag;
+		char separator; /* of a map's key from its value */
+		const char *section, *key, *value;
+	} meanings[] = {
+		{ FLAG_TIMEOUT, 0, "cell", "timeout", NULL },
+		{ FLAG_ENV, '=', "cell", "env", NULL },
+		{ FLAG_ENV, 0, "cell", "host_env", NULL },
+		{ FLAG_TOOL, 0, "cell", "tools", NULL },
+		{ FLAG_CACHE, ':', "cell", "caches", NULL },
+		{ FLAG_HOST_PATH, 0, "cell", "host_path", "true" },
+		{ FLAG_ALLOW_NET, 0, "cell", "network", "host" },
+		{ FLAG_ROOT, 0, "root", "image", NULL },
+		{ FLAG_EXCLUDE, 0, "admit", "exclude", NULL },
+		{ FLAG_OUT, 0, "export", "out", NULL },
+		{ FLAG_APPLY, 0, "export", "apply", "true" },
+	};
 
-	if (flag == FLAG_TIMEOUT)
-		return setting_put(set, setting_find("cell", "timeout"), NULL, text);
-	if (flag == FLAG_OUT)
-		return setting_put(set, setting_find("export", "out"), NULL, text);
-	if (flag == FLAG_APPLY)
-		return setting_put(set, setting_find("export", "apply"), NULL, "true");
-	if (flag == FLAG_ALLOW_NET)
-		return setting_put(set, setting_find("cell", "network"), NULL, "host");
-	if (str_cut(&value, '=', &name))
-		return setting_put(
-		    set, setting_find("cell", "env"), arena_str(set->arena, name), value.p);
-	return setting_put(set, setting_find("cell", "host_env"), NULL, text);
+	for (size_t i = 0; i < LEN(meanings); i++) {
+		struct str value = str(text            ? text
+		                   : meanings[i].value ? meanings[i].value
+		                                       : ""),
+		           name = str("");
+
+		if (flag == meanings[i].flag &&
+		    (!meanings[i].separator || str_cut(&value, meanings[i].separator, &name)))
+			return setting_put(set, setting_find(meanings[i].section, meanings[i].key),
+			    arena_str(set->arena, name), value.p);
+	}
+	return fail(STATUS_INVALID, "\"%.60s\" is not NAME:PATH, such as npm:~/.npm", text);
 }
 
 int

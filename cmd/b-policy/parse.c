@@ -16,16 +16,17 @@ enum {
 };
 
 /* The policy and each rule end their keys with these. */
-#define SECTIONS "cell", "export"
+#define SECTIONS "cell", "root", "admit", "export"
 
 static const char *const sections[] = { SECTIONS };
 static const struct setting expires = { NULL, "expires", KIND_DURATION, "1d", 1000,
-	(int64_t)30 * 24 * 3600 * 1000, NULL };
+	(int64_t)30 * 24 * 3600 * 1000, .choices = NULL };
 
 struct parser {
 	struct document doc;
 	struct arena *arena;
 	size_t text_read;
+	bool in_rule;
 };
 
 static const char *
@@ -53,9 +54,12 @@ read_value(struct parser *p, const yaml_node_t *node, const struct setting *s, c
 static bool
 read_setting(struct parser *p, const yaml_node_t *node, const struct setting *s, struct json *set)
 {
-	bool map = s->kind == KIND_ENV;
+	bool map = setting_shape(s) == JSON_OBJECT;
 
-	if (!map && s->kind != KIND_NAMES && s->kind != KIND_PATHS)
+	if (s->before_rules && p->in_rule)
+		return document_fail(&p->doc, node, s->key,
+		    "it decides which rule matches; set it for the whole policy");
+	if (setting_shape(s) == JSON_NULL)
 		return read_value(p, node, s, NULL, set);
 	if (!node_is(&p->doc, node, map ? YAML_MAPPING_NODE : YAML_SEQUENCE_NODE, s->key))
 		return false;
@@ -167,6 +171,7 @@ read_rules(struct parser *p, const yaml_node_t *list, struct policy *policy)
 		return document_fail(&p->doc, list, "rules", "there are more than %d", RULES_MAX);
 	policy->rules = arena_alloc(p->arena, policy->count + 1, sizeof(*policy->rules));
 	policy->rules[policy->count].verdict = VERDICT_DENY;
+	p->in_rule = true;
 	for (size_t i = 0; i < policy->count; i++) {
 		const yaml_node_t *node = node_item(&p->doc, list, i);
 
@@ -179,6 +184,7 @@ read_rules(struct parser *p, const yaml_node_t *list, struct policy *policy)
 				    "a receipt must tell them apart",
 				    policy->rules[j].line, policy->rules[j].name);
 	}
+	p->in_rule = false;
 	return true;
 }
 

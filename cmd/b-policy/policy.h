@@ -26,12 +26,26 @@ struct rule {
 	struct json *grant;             /* every effective setting */
 };
 
+/* A directory of the cell's PATH. Where /bin is a link to /usr/bin, both have one real name. */
+struct directory {
+	const char *written, *real;
+};
+
+/* What decides which file a name means in the cell. */
+struct view {
+	const char *path; /* the cell's PATH */
+	struct directory *directories;
+	size_t count;
+	const char *workspace; /* its place in the image, if it comes from one */
+};
+
 struct policy {
 	struct arena *arena;
 	const char *file; /* NULL for the built-in one */
 	struct digest digest;
 	int64_t expires_ms;
 	struct json *settings;
+	struct view view;
 	struct rule *rules; /* after the last comes the default, which matches all */
 	size_t count;
 };
@@ -50,8 +64,14 @@ struct command {
 int64_t rule_mismatch(const struct rule *, const struct command *);
 const struct rule *decide(const struct policy *, const struct command *);
 
-/* resolve.c: the path in the cell of a command's name. A bare name that is not found stays bare. */
-const char *resolve(struct arena *, const char *name, const char *cwd);
+/* resolve.c */
+void view_build(struct arena *, const struct json *tools, bool has_image, struct view *);
+/*
+ * The path in the cell of a command's name. A bare name that is not found stays bare. A file of
+ * the workspace is always named from /workspace, even if it was given by its path on the host.
+ */
+const char *resolve(struct arena *, const struct view *, const char *name, const char *cwd,
+    const char *host_workspace);
 
 /* explain.c */
 void policy_describe(struct buf *, const struct policy *);

@@ -10,27 +10,6 @@
 #include "common/base/path.h"
 #include "common/record/cell.h"
 
-/* The directories of the cell's PATH. Where /bin is a link to /usr/bin, both have one name. */
-struct directory {
-	const char *written, *real;
-};
-
-static const struct directory *
-directories(void)
-{
-	static struct directory list[8];
-	static struct arena arena;
-	struct str rest = str(CELL_PATH ":"), dir;
-	char real[PATH_MAX];
-
-	for (size_t i = 0; !list[i].written && str_cut(&rest, ':', &dir); i++) {
-		list[i].written = arena_str(&arena, dir);
-		list[i].real = realpath(list[i].written, real) ? arena_str(&arena, str(real))
-		                                               : list[i].written;
-	}
-	return list;
-}
-
 static const char *
 join(struct arena *arena, const char *dir, const char *name)
 {
@@ -40,13 +19,42 @@ join(struct arena *arena, const char *dir, const char *name)
 	return path;
 }
 
+/* An image's directories can't be seen from here, so the runner looks in those. */
+void
+view_build(struct arena *arena, const struct json *tools, bool has_image, struct view *v)
+{
+	AUTO_BUF struct buf path = { 0 };
+	struct str rest = str(has_image ? "" : CELL_PATH ":"), dir;
+	char real[PATH_MAX];
+	struct stat st;
+
+	*v = (struct view){ .directories =
+		                arena_alloc(arena, tools->n + rest.n, sizeof(*v->directories)) };
+	for (size_t i = 0; i < tools->n; i++) {
+		const char *tool = json_to_name(arena, json_item(tools, i)),
+		           *bin = join(arena, tool, "bin");
+
+		tool = stat(bin, &st) == 0 && S_ISDIR(st.st_mode) ? bin : tool;
+		v->directories[v->count++] = (struct directory){ tool, tool };
+	}
+	while (str_cut(&rest, ':', &dir)) {
+		const char *written = arena_str(arena, dir);
+
+		v->directories[v->count++] = (struct directory){ written,
+			realpath(written, real) ? arena_str(arena, str(real)) : written };
+	}
+	for (size_t i = 0; i < v->count; i++)
+		buf_printf(&path, "%s%s", i ? ":" : "", v->directories[i].written);
+	v->path = arena_str(arena, buf_str(&path));
+}
+
 static const char *
-search(struct arena *arena, const char *name)
+search(struct arena *arena, const struct view *v, const char *name)
 {
 	struct stat st;
 
-	for (const struct directory *d = directories(); d->written; d++) {
-		const char *path = join(arena, d->real, name);
+	for (size_t i = 0; i < v->count; i++) {
+		const char *path = join(arena, v->directories[i].real, name);
 
 		if (stat(path, &st) == 0 && S_ISREG(st.st_mode) && (st.st_mode & 0111))
 			return path;
@@ -55,17 +63,22 @@ search(struct arena *arena, const char *name)
 }
 
 const char *
-resolve(struct arena *arena, const char *name, const char *cwd)
+resolve(struct arena *arena, const struct view *v, const char *name, const char *cwd,
+    const char *host_workspace)
 {
 	if (!strchr(name, '/'))
-		return search(arena, name);
+		return search(arena, v, name);
 
 	const char *path = path_clean(
 	    arena, *name == '/' ? name : join(arena, join(arena, CELL_WORKSPACE, cwd), name));
-	const char *slash = strrchr(path, '/');
+	const char *slash = strrchr(path, '/'),
+	           *elsewhere = v->workspace ? v->workspace : host_workspace;
 
-	for (const struct directory *d = directories(); d->written; d++)
-		if (str_eq(bytes(path, (size_t)(slash - path)), str(d->written)))
-			return join(arena, d->real, slash + 1);
+	for (size_t i = 0; i < v->count; i++)
+		if (str_eq(bytes(path, (size_t)(slash - path)), str(v->directories[i].written)))
+			return join(arena, v->directories[i].real, slash + 1);
+	if (*name == '/' && elsewhere && path_may_be_mounted(elsewhere) &&
+	    !path_within(path, CELL_WORKSPACE) && path_within(path, elsewhere))
+		return arena_printf(arena, CELL_WORKSPACE "%s", path + strlen(elsewhere));
 	return path;
 }

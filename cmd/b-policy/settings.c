@@ -2,34 +2,63 @@
 #include "cmd/b-policy/settings.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/base/error.h"
 #include "common/base/path.h"
 #include "common/base/text.h"
+#include "common/record/cell.h"
 
 #define DAY ((int64_t)24 * 3600 * 1000)
 #define CHOICES(...) .choices = ((const char *const[]){ __VA_ARGS__, NULL })
 
 const struct setting settings[] = {
-	{ "cell", "timeout", KIND_DURATION, "1h", 1, 30 * DAY, NULL },
-	{ "cell", "cpu", KIND_DURATION, NULL, 1000, 3650 * DAY, NULL },
-	{ "cell", "memory", KIND_SIZE, NULL, MiB, JSON_INT_MAX, NULL },
-	{ "cell", "processes", KIND_COUNT, "4096", 1, 1 << 22, NULL },
-	{ "cell", "descriptors", KIND_COUNT, "65536", 8, 1 << 20, NULL },
-	{ "cell", "file_size", KIND_SIZE, NULL, 0, JSON_INT_MAX, NULL },
-	{ "cell", "stream_size", KIND_SIZE, "64MiB", 0, JSON_INT_MAX, NULL },
+	{ "cell", "timeout", KIND_DURATION, "1h", 1, 30 * DAY, .choices = NULL },
+	{ "cell", "cpu", KIND_DURATION, NULL, 1000, 3650 * DAY, .choices = NULL },
+	{ "cell", "cpu_share", KIND_COUNT, NULL, 1, 100000, .choices = NULL },
+	{ "cell", "memory", KIND_SIZE, NULL, MiB, JSON_INT_MAX, .choices = NULL },
+	{ "cell", "processes", KIND_COUNT, "4096", 1, 1 << 22, .choices = NULL },
+	{ "cell", "descriptors", KIND_COUNT, "65536", 8, 1 << 20, .choices = NULL },
+	{ "cell", "file_size", KIND_SIZE, NULL, 0, JSON_INT_MAX, .choices = NULL },
+	{ "cell", "disk", KIND_SIZE, "64GiB", MiB, JSON_INT_MAX, .choices = NULL },
+	{ "cell", "stream_size", KIND_SIZE, "64MiB", 0, JSON_INT_MAX, .choices = NULL },
 	{ "cell", "seccomp", KIND_CHOICE, "strict", CHOICES("strict", "compat") },
 	{ "cell", "network", KIND_CHOICE, "none", CHOICES("none", "host") },
 	{ "cell", "layer", KIND_CHOICE, "auto", CHOICES("auto", "copy") },
 	{ "cell", "aslr", KIND_BOOL, .preset = "false" },
 	{ "cell", "hostname", KIND_WORD, .preset = "bulkhead" },
 	{ "cell", "user", KIND_WORD, .preset = "cell" },
-	{ "cell", "uid", KIND_COUNT, "1000", 1, INT32_MAX, NULL },
+	{ "cell", "uid", KIND_COUNT, "1000", 1, INT32_MAX, .choices = NULL },
 	{ "cell", "env", .kind = KIND_ENV },
 	{ "cell", "host_env", .kind = KIND_NAMES },
 	{ "cell", "request_env", .kind = KIND_NAMES },
+	{ "cell", "tools", .kind = KIND_TOOLS, .before_rules = true },
+	{ "cell", "caches", .kind = KIND_CACHES },
+	{ "cell", "host_path", KIND_BOOL, .preset = "false" },
+	{ "cell", "read_only", KIND_BOOL, .preset = "false" },
+	{ "cell", "proc", KIND_BOOL, .preset = "true" },
+	{ "cell", "waive", KIND_CHOICES,
+	    CHOICES("net_ns", "ipc_ns", "uts_ns", "cgroup_ns", "landlock", "seccomp", "limits",
+	        "environment") },
+	{ "root", "image", .kind = KIND_HOST_PATH, .before_rules = true },
+	{ "root", "workspace", .kind = KIND_CELL_PATH, .before_rules = true },
+	{ "root", "writable", .kind = KIND_BOOL },
+	{ "admit", "files", KIND_COUNT, "2000000", 1, 100000000, .choices = NULL },
+	{ "admit", "bytes", KIND_SIZE, "64GiB", 0, JSON_INT_MAX, .choices = NULL },
+	{ "admit", "file_size", KIND_SIZE, "32GiB", 0, JSON_INT_MAX, .choices = NULL },
+	{ "admit", "depth", KIND_COUNT, "256", 1, 2048, .choices = NULL },
+	{ "admit", "path", KIND_COUNT, "4095", 1, PATH_MAX - 1, .choices = NULL },
+	{ "admit", "time", KIND_DURATION, "1h", 1, 30 * DAY, .choices = NULL },
+	{ "admit", "exclude", .kind = KIND_PATHS },
+	{ "admit", "store_size", KIND_SIZE, NULL, MiB, JSON_INT_MAX, .choices = NULL },
+	{ "admit", "scanner", .kind = KIND_WORDS },
+	{ "admit", "scanner_database", .kind = KIND_HOST_PATH },
+	{ "admit", "scanner_time", KIND_DURATION, NULL, 1, 30 * DAY, .choices = NULL },
 	{ "export", "out", .kind = KIND_PATHS },
 	{ "export", "apply", KIND_BOOL, .preset = "false" },
 	{ "export", "unprotect", .kind = KIND_PATHS },
@@ -117,6 +146,31 @@ made_of(const char *text, const char *marks)
 	return *text;
 }
 
+/* A leading "~/" is the caller's home, since no shell has seen a policy. */
+static struct json *
+parse_host_path(struct arena *arena, const struct setting *s, const char *text)
+{
+	const char *home = getenv("HOME"), *path = text;
+	char cwd[PATH_MAX];
+	struct stat st;
+
+	if (home && path_within(text, "~"))
+		path = arena_printf(arena, "%s%s", home, text + 1);
+	if (*path && *path != '/' && getcwd(cwd, sizeof(cwd)))
+		path = arena_printf(arena, "%s/%s", cwd, path);
+	if (*path == '/')
+		path = path_clean(arena, path);
+	if (stat(path, &st) < 0)
+		error_set(STATUS_INVALID, "%s: %s", path, strerror(errno));
+	else if (s->kind == KIND_TOOLS &&
+	    (!S_ISDIR(st.st_mode) || strchr(path, ':') || !path_may_be_mounted(path)))
+		error_set(STATUS_INVALID,
+		    "%s: name a toolchain's own directory, with no colon in its path", path);
+	else
+		return json_bytes(arena, str(path));
+	return NULL;
+}
+
 struct json *
 setting_parse(struct arena *arena, const struct setting *s, const char *text)
 {
@@ -134,6 +188,10 @@ setting_parse(struct arena *arena, const struct setting *s, const char *text)
 			return json_bool(arena, i % 2);
 		wanted = "true or false";
 		break;
+	case KIND_HOST_PATH:
+	case KIND_TOOLS:
+		return parse_host_path(arena, s, text);
+	case KIND_CHOICES:
 	case KIND_CHOICE:
 		return (i = choice_parse(s->choices, text)) < 0
 		    ? NULL
@@ -151,13 +209,44 @@ setting_parse(struct arena *arena, const struct setting *s, const char *text)
 		    !(value = path_clean(arena, text)))
 			wanted = "beneath the workspace; give a path relative to its top";
 		break;
+	case KIND_CELL_PATH:
+		if (*text != '/' || strlen(text) >= PATH_MAX ||
+		    !path_may_be_mounted(value = path_clean(arena, text)))
+			wanted = "an absolute path such as /app";
+		break;
+	case KIND_CACHES:
+		value = strlen(text) < PATH_MAX ? path_clean(arena, text) : NULL;
+		if (!value || streq(value, ".") || streq(value, "~") ||
+		    (*value == '/' && !path_may_be_mounted(value)))
+			wanted = "a folder such as ~/.npm, /var/cache/x, or node_modules in the "
+			         "workspace";
+		break;
 	case KIND_ENV:
+	case KIND_WORDS:
 		break;
 	}
 	if (!wanted)
 		return json_bytes(arena, str(value));
 	error_set(STATUS_INVALID, "\"%.60s\" is not %s", text, wanted);
 	return NULL;
+}
+
+enum json_type
+setting_shape(const struct setting *s)
+{
+	switch (s->kind) {
+	case KIND_ENV:
+	case KIND_CACHES:
+		return JSON_OBJECT;
+	case KIND_NAMES:
+	case KIND_PATHS:
+	case KIND_CHOICES:
+	case KIND_WORDS:
+	case KIND_TOOLS:
+		return JSON_ARRAY;
+	default:
+		return JSON_NULL;
+	}
 }
 
 const struct setting *
@@ -187,10 +276,13 @@ setting_put(struct json *set, const struct setting *s, const char *name, const c
 		return false;
 	if (s->kind == KIND_ENV && !text_is_name(str(name)))
 		return fail(STATUS_INVALID, "\"%.60s\" is not a variable's name", name);
-	if (s->kind == KIND_ENV)
+	if (s->kind == KIND_CACHES && (!made_of(name, "_-.") || *name == '.' || strlen(name) > 63))
+		return fail(STATUS_INVALID,
+		    "\"%.60s\" is not a cache's name; use letters, digits and dashes", name);
+	if (setting_shape(s) == JSON_OBJECT)
 		json_set(
 		    member(section, s->key, JSON_OBJECT), arena_str(set->arena, str(name)), value);
-	else if (s->kind == KIND_NAMES || s->kind == KIND_PATHS)
+	else if (setting_shape(s) == JSON_ARRAY)
 		json_push(member(section, s->key, JSON_ARRAY), value);
 	else
 		json_set(section, s->key, value);

@@ -10,10 +10,16 @@ enum kind {
 	KIND_COUNT,
 	KIND_BOOL,
 	KIND_CHOICE,
-	KIND_WORD,  /* a host's or a user's name */
-	KIND_NAMES, /* a list of globs over variables' names */
-	KIND_PATHS, /* a list of globs beneath the workspace */
-	KIND_ENV,   /* a map of variables */
+	KIND_WORD,      /* a host's or a user's name */
+	KIND_NAMES,     /* a list of globs over variables' names */
+	KIND_PATHS,     /* a list of globs beneath the workspace */
+	KIND_ENV,       /* a map of variables */
+	KIND_CHOICES,   /* a list of choices */
+	KIND_WORDS,     /* a command */
+	KIND_HOST_PATH, /* a file on the host; made absolute */
+	KIND_TOOLS,     /* a list of directories on the host */
+	KIND_CELL_PATH, /* an absolute path in the cell */
+	KIND_CACHES,    /* a map of names to folders in the cell */
 };
 
 struct setting {
@@ -22,14 +28,17 @@ struct setting {
 	const char *preset; /* the default, as it would be written; NULL for none */
 	int64_t least, most;
 	const char *const *choices;
+	bool before_rules; /* it decides what a name means, so no rule can set it */
 };
 
 extern const struct setting settings[]; /* ends with a zeroed one */
 
+/* JSON_ARRAY for a list, JSON_OBJECT for a map, and otherwise JSON_NULL. */
+enum json_type setting_shape(const struct setting *);
 const struct setting *setting_find(const char *section, const char *key);
 /* Parse one value, or one item of a list. Fails with what was wanted. */
 struct json *setting_parse(struct arena *, const struct setting *, const char *text);
-/* Parse it into a set of settings. Of KIND_ENV, `name` is the variable. */
+/* Parse it into a set of settings. Of a map, `name` is the key. */
 bool setting_put(struct json *set, const struct setting *, const char *name, const char *text);
 /* The index of a word in a NULL-ended list, whatever its case. Fails with the list. */
 int choice_parse(const char *const *choices, const char *text);

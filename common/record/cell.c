@@ -1,5 +1,7 @@
 #include "common/record/cell.h"
 
+#include "common/base/path.h"
+
 const char *const wall_names[WALL_COUNT] = {
 	[WALL_USER_NS] = "user_ns",
 	[WALL_MOUNT_NS] = "mount_ns",
@@ -20,3 +22,16 @@ const char *const wall_names[WALL_COUNT] = {
 	[WALL_SECCOMP] = "seccomp",
 	[WALL_ENVIRONMENT] = "environment",
 };
+
+bool
+path_may_be_mounted(const char *path)
+{
+	static const char *const ours[] = { "/", "/etc", "/home", "/tmp", "/usr", "/var",
+		"/var/tmp", "/dev/shm" };
+
+	for (size_t i = 0; i < LEN(ours); i++)
+		if (streq(path, ours[i]))
+			return false;
+	return !path_within(path, "/proc") && !path_within(path, "/sys") &&
+	    (!path_within(path, "/dev") || path_within(path, "/dev/shm"));
+}

@@ -1,9 +1,14 @@
 /* What the policy, the runner and the verifier must agree on about a cell. */
 #pragma once
 
+#include "common/base/base.h"
+
 #define CELL_WORKSPACE "/workspace"
 #define CELL_PATH "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 #define CELL_UID 1000 /* unless a policy says otherwise */
+
+/* May a tool, cache or workspace go at this clean, absolute path, or would it cover our own? */
+bool path_may_be_mounted(const char *path);
 
 /* A receipt's seal holds only if every one of these stood. */
 enum wall {

@@ -1,7 +1,8 @@
 #include "common/record/flags.h"
 
 const struct flag context_flags[] = {
-	{ 'C', "directory", "DIR", "the workspace (default: the current directory)" },
+	{ 'C', "directory", "DIR", "the workspace, or a tar or zip of it (default: .)" },
+	{ FLAG_FROM, "from", "RECEIPT", "start from the tree that this run left" },
 	{ FLAG_ACTOR, "actor", "NAME", "who is asking" },
 	{ FLAG_TASK, "task", "NAME", "the task whose attempts the ledger counts" },
 	{ FLAG_LABEL, "label", "LABEL", "a provenance or sensitivity label" },
@@ -16,6 +17,11 @@ const struct flag grant_flags[] = {
 	{ FLAG_ENV, "env", "NAME[=VALUE]", "set a variable in the cell, or pass the caller's" },
 	{ FLAG_OUT, "out", "PATH", "a file, folder or glob to bring back from the cell" },
 	{ FLAG_APPLY, "apply", NULL, "bring back every change, deletions too" },
+	{ FLAG_EXCLUDE, "exclude", "PATH", "a file, folder or glob to leave out of the snapshot" },
+	{ FLAG_TOOL, "tool", "DIR", "show this directory, read-only, and put it on PATH" },
+	{ FLAG_HOST_PATH, "host-path", NULL, "mount the workspace where it is on the host" },
+	{ FLAG_CACHE, "cache", "NAME:PATH", "keep this folder of the cell from run to run" },
+	{ FLAG_ROOT, "root", "IMAGE", "a root file system: tar, OCI layout or docker save" },
 	{ FLAG_ALLOW_NET, "allow-net", NULL, "share the host's network; the seal is then broken" },
 	{ 0 },
 };

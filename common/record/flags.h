@@ -13,6 +13,12 @@ enum {
 	FLAG_OUT,
 	FLAG_APPLY,
 	FLAG_ALLOW_NET,
+	FLAG_TOOL,
+	FLAG_HOST_PATH,
+	FLAG_CACHE,
+	FLAG_ROOT,
+	FLAG_EXCLUDE,
+	FLAG_FROM,
 	FLAG_KEY,
 	FLAG_OWN, /* a tool numbers its other flags from here */
 };

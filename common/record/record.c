@@ -61,3 +61,12 @@ section_fits(const struct json *section, const char *name)
 	    fail(STATUS_INVALID, "the %s is over %d MiB; put long lists in a file", name,
 	        (int)(SECTION_MAX / MiB));
 }
+
+const char *
+workspace_of(struct arena *arena, const struct json *record)
+{
+	const char *workspace = json_to_name(arena, json_at(record, "context.workspace"));
+	const char *dir = json_to_name(arena, json_at(record, "request.dir"));
+
+	return workspace && dir ? arena_printf(arena, "%s/%s", workspace, dir) : workspace;
+}

@@ -26,5 +26,7 @@ void record_fail(struct record *);
 void record_worsen(struct record *);
 /* Put a fresh record in its place that holds only the last failure and the line's digest. */
 void record_replace(struct record *);
+/* The directory or archive on the host that a record's inputs come from. */
+const char *workspace_of(struct arena *, const struct json *record);
 /* Fails, naming it, if the section is over SECTION_MAX. */
 bool section_fits(const struct json *section, const char *name);
