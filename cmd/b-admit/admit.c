@@ -43,7 +43,10 @@ admit_work(void *admit, struct record *r)
 		return fail(STATUS_REFUSED,
 		    "can't admit %s: it is in the state directory, which holds the keys", path);
 
-	struct json *inputs = admit_directory(a, r->arena, top, path);
+	struct budget budget;
+	budget_read(json_at(r->json, "decision.grant.admit"), &budget);
+
+	struct json *inputs = admit_directory(a, r->arena, &budget, top, path);
 	if (!inputs)
 		return error_status() == STATUS_FAILED
 		    ? false

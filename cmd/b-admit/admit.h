@@ -17,7 +17,14 @@ struct admit {
 bool admit_work(void *admit, struct record *);
 
 /* directory.c: snapshot the directory `top`, whose path this is, and return `inputs`. */
-struct json *admit_directory(const struct admit *, struct arena *, int top, const char *path);
+struct json *admit_directory(
+    const struct admit *, struct arena *, const struct budget *, int top, const char *path);
+
+/* inputs.c: fill in `inputs` for a published snapshot, whose sorted manifest is `tree`. */
+bool inputs_describe(
+    const struct admit *, const struct summary *, const struct manifest *tree, struct json *inputs);
+/* Set inputs.omitted from the entries that are ENTRY_OMITTED, before they are dropped. */
+void inputs_note_omitted(const struct manifest *tree, struct json *inputs);
 
 /* git.c: set inputs.git and inputs.commit from the snapshot's own files. */
 void git_describe(const struct snapshot_reader *, const struct manifest *, struct json *inputs);

@@ -16,12 +16,12 @@
 
 /* Making a file costs about as much as copying this many bytes. */
 enum {
-	COST_OF_ENTRY = 16 * KiB,
-	OMITTED_LISTED = 16
+	COST_OF_ENTRY = 16 * KiB
 };
 
 struct source {
 	const struct admit *admit;
+	const struct budget *budget;
 	int top;
 	atomic_bool unsettled;  /* some file could change again without stat(2) showing it */
 	_Atomic int64_t copied; /* counted anew, since a file may have grown after the walk */
@@ -91,8 +91,8 @@ fill(void *source, struct entry *e, int layer)
 	entry_from_stat(e, &st);
 	if (!as_walked || !settled(fd, &st))
 		distrust(s, e);
-	return budget_spend(&default_budget, &s->copied, e->size, e->path) &&
-	    layer_put_file(layer, e, fd);
+	return budget_in_time(s->budget, e->path) &&
+	    budget_spend(s->budget, &s->copied, e->size, e->path) && layer_put_file(layer, e, fd);
 }
 
 static bool
@@ -133,23 +133,6 @@ inherit(struct manifest *tree, const struct manifest *base, struct memory *memor
 	return false;
 }
 
-static void
-note_omitted(const struct manifest *tree, struct json *inputs)
-{
-	struct json *paths = json_new(inputs->arena, JSON_ARRAY);
-	int64_t count = 0;
-
-	for (size_t i = 0; i < tree->n; i++)
-		if (tree->entries[i].type == ENTRY_OMITTED && count++ < OMITTED_LISTED)
-			json_push_text(paths, tree->entries[i].path);
-	if (count) {
-		struct json *omitted = json_set_new(inputs, "omitted", JSON_OBJECT);
-
-		json_set_int(omitted, "count", count);
-		json_set(omitted, "paths", paths);
-	}
-}
-
 /* Write the layer in `scratch`, and move it into the store unless an equal snapshot is there. */
 static bool
 build(const struct admit *a, struct source *source, const struct scratch *scratch,
@@ -166,7 +149,7 @@ build(const struct admit *a, struct source *source, const struct scratch *scratc
 	if (layer < 0 || !layer_write(layer, tree, partial ? &base : NULL, fill, source))
 		return false;
 	manifest_free(&base);
-	note_omitted(tree, memory->inputs);
+	inputs_note_omitted(tree, memory->inputs);
 	manifest_drop_omitted(tree);
 	if (!manifest_store(&a->store, tree, &sum))
 		return false;
@@ -182,15 +165,7 @@ build(const struct admit *a, struct source *source, const struct scratch *scratc
 		memory->spent = 0;
 		base_save(a, memory, tree);
 	}
-
-	AUTO_READER struct snapshot_reader reader;
-	if (!snapshot_open(&a->snapshots, &made, &reader))
-		return false;
-	summary_write(memory->inputs, &sum);
-	json_set_digest(memory->inputs, "source", manifest_digest(tree, outside_git));
-	json_set_new(memory->inputs, "labels", JSON_ARRAY);
-	git_describe(&reader, tree, memory->inputs);
-	return true;
+	return inputs_describe(a, &sum, tree, memory->inputs);
 }
 
 static bool
@@ -205,12 +180,11 @@ still_stored(const struct admit *a, const struct json *inputs)
 }
 
 struct json *
-admit_directory(const struct admit *a, struct arena *arena, int top, const char *path)
+admit_directory(const struct admit *a, struct arena *arena, const struct budget *budget, int top,
+    const char *path)
 {
-	struct walk how = {
-		.budget = default_budget, .omit = a->private, .omit_count = a->private_count
-	};
-	struct source source = { .admit = a, .top = top };
+	struct walk how = { .budget = *budget, .omit = a->private, .omit_count = a->private_count };
+	struct source source = { .admit = a, .budget = budget, .top = top };
 	AUTO_MANIFEST struct manifest tree = { 0 };
 	struct scratch scratch;
 	struct memory memory;

@@ -59,9 +59,9 @@ set_workspace(struct json *context, const char *dir)
 	if (!realpath(dir, path) || stat(path, &st) < 0)
 		return fail(STATUS_INVALID, "workspace %s: %s; name a directory with -C", dir,
 		    strerror(errno));
-	if (!S_ISDIR(st.st_mode))
-		return fail(
-		    STATUS_INVALID, "workspace %s is not a directory; name one with -C", dir);
+	if (!S_ISDIR(st.st_mode) && !S_ISREG(st.st_mode))
+		return fail(STATUS_INVALID,
+		    "workspace %s is not a directory or an archive; name one with -C", dir);
 	json_set_text(context, "workspace", path);
 	return true;
 }

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdatomic.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -18,10 +16,6 @@ enum {
 	DIRECTORIES_PER_THREAD = 8
 };
 
-const struct budget default_budget = {
-	.files = 2000000, .bytes = 64 * GiB, .depth = 256, .path = PATH_MAX - 1
-};
-
 struct job {
 	struct entry *dir;
 	struct buf found; /* each entry, then its path and a NUL */
@@ -30,7 +24,7 @@ struct job {
 struct walker {
 	int top;
 	const struct walk *how;
-	_Atomic int64_t files, bytes;
+	struct spending spent;
 	struct job jobs[ROUND];
 };
 
@@ -48,20 +42,6 @@ entry_from_stat(struct entry *e, const struct stat *st)
 	e->seen = (struct identity){ st->st_dev, st->st_ino, st->st_ctim };
 }
 
-static bool
-over_budget(const char *name, int64_t budget, const char *path)
-{
-	return fail(
-	    STATUS_REFUSED, "over the %s budget of %" PRId64 ", at %.200s", name, budget, path);
-}
-
-bool
-budget_spend(const struct budget *budget, _Atomic int64_t *spent, int64_t size, const char *path)
-{
-	return (size <= budget->bytes && atomic_fetch_add(spent, size) <= budget->bytes - size) ||
-	    over_budget("bytes", budget->bytes, path);
-}
-
 static void
 classify(const struct walk *how, int dir, const char *name, const struct stat *st, struct entry *e)
 {
@@ -76,16 +56,6 @@ classify(const struct walk *how, int dir, const char *name, const struct stat *s
 	if (how->is_layer && (st->st_mode & needed) != needed &&
 	    fchmodat(dir, name, (st->st_mode & 0777) | needed, 0) < 0)
 		e->type = ENTRY_OMITTED;
-}
-
-static int64_t
-depth_of(const char *path)
-{
-	int64_t depth = 1;
-
-	while ((path = strchr(path + 1, '/')))
-		depth++;
-	return depth;
 }
 
 /* A directory that has gone, or is closed to us, is left out; any other trouble is an error. */
@@ -118,7 +88,6 @@ list(void *context, size_t i)
 		buf_printf(&path, "%s/", dir->path);
 
 	size_t prefix = path.n;
-	bool too_deep = (prefix ? depth_of(dir->path) : 0) >= budget->depth;
 	for (const char *name; (name = dir_next(d));) {
 		struct entry e = { .type = ENTRY_OMITTED };
 		struct stat st;
@@ -126,19 +95,16 @@ list(void *context, size_t i)
 		path.n = prefix;
 		buf_puts(&path, name);
 		buf_putc(&path, '\0');
+		if (budget_excludes(budget, path.p))
+			continue;
 		if (fstatat(fd, name, &st, AT_SYMLINK_NOFOLLOW) == 0)
 			classify(w->how, fd, name, &st, &e);
 		else if (errno == ENOENT)
 			continue;
 		else if (errno != EACCES)
 			return fail_errno("%s", path.p);
-		if (too_deep)
-			return over_budget("depth", budget->depth, path.p);
-		if ((int64_t)path.n - 1 > budget->path)
-			return over_budget("path", budget->path, path.p);
-		if (++w->files > budget->files)
-			return over_budget("files", budget->files, path.p);
-		if (!budget_spend(budget, &w->bytes, e.size, path.p))
+		if (!budget_admit(budget, &w->spent, path.p, e.size) ||
+		    !budget_in_time(budget, path.p))
 			return false;
 		buf_put(&job->found, bytes(&e, sizeof(e)));
 		buf_put(&job->found, buf_str(&path));

@@ -3,17 +3,8 @@
 
 #include <sys/stat.h>
 
+#include "common/store/budget.h"
 #include "common/store/manifest.h"
-
-/* Sizes are apparent ones, so a sparse file counts in full. */
-struct budget {
-	int64_t files, bytes, depth, path;
-};
-
-extern const struct budget default_budget;
-
-/* Add a file's size to *spent. Going over the budget of bytes is STATUS_REFUSED. */
-bool budget_spend(const struct budget *, _Atomic int64_t *spent, int64_t size, const char *path);
 
 struct walk {
 	struct budget budget;
@@ -29,7 +20,7 @@ struct walk {
 
 /*
  * Append every entry beneath `top`, unsorted and unhashed. What is neither file, link nor
- * directory, or can't be listed, is ENTRY_OMITTED. A spent budget is STATUS_REFUSED.
+ * directory, or can't be listed, is ENTRY_OMITTED. What the budget excludes is not looked at.
  */
 bool tree_walk(int top, const struct walk *, struct manifest *);
 
