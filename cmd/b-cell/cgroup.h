@@ -32,7 +32,7 @@ struct cgroup_usage {
 
 /*
  * Call once, before any child is started, and return the controllers that cells can have. This
- * may move b-cell into a leaf of its own cgroup; a cell never leaves the outer limits.
+ * may move all that is in our cgroup into a leaf of it; a cell never leaves the outer limits.
  */
 unsigned cgroups_open(void);
 /* Put a process in a new cgroup with these limits. With no delegation, there is none. */
