@@ -1,9 +1,13 @@
-/* Finding the directory that a record names. */
+/* Finding where a record's inputs come from. */
 #include "cmd/b-admit/admit.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
+#include "cmd/b-admit/archive.h"
+#include "cmd/b-admit/image.h"
+#include "cmd/b-admit/progress.h"
+#include "cmd/b-admit/scan.h"
 #include "common/base/dir.h"
 
 static bool
@@ -24,33 +28,58 @@ within_private(const struct admit *a, int top)
 	return false;
 }
 
+static struct json *
+admit_host(const struct admit *a, const struct record *r)
+{
+	const char *workspace = json_to_name(r->arena, json_at(r->json, "context.workspace"));
+	const char *dir = json_to_name(r->arena, json_at(r->json, "request.dir"));
+	AUTO_CLOSE int root = open(workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct budget budget;
+
+	if (root < 0 && errno == ENOTDIR)
+		return admit_archive(a, r, workspace);
+	budget_read(json_at(r->json, "decision.grant.admit"), &budget);
+
+	AUTO_CLOSE int top =
+	    root < 0 ? -1 : open_beneath(root, dir ? dir : ".", O_RDONLY | O_DIRECTORY, 0);
+	if (top < 0)
+		error_set(STATUS_REFUSED, "%s",
+		    errno == ELOOP ? "it passes through a symbolic link; name the real folder"
+		                   : strerror(errno));
+	else if (within_private(a, top))
+		error_set(STATUS_REFUSED, "it is in the state directory, which holds the keys");
+	else
+		return admit_directory(a, r->arena, &budget, top, workspace_of(r->arena, r->json));
+	return NULL;
+}
+
+static struct json *
+admit_workspace(const struct admit *a, const struct record *r, const struct json *image)
+{
+	struct json *exclude = json_at(r->json, "decision.grant.admit.exclude"), *inputs;
+
+	if (json_at(r->json, "decision.grant.root.workspace"))
+		inputs = admit_image_folder(a, r, image);
+	else if (!(inputs = admit_host(a, r)) && error_status() != STATUS_FAILED)
+		error_wrap(error_status(), "can't admit %s", workspace_of(r->arena, r->json));
+	if (inputs && json_count(exclude))
+		json_set(inputs, "excluded", exclude);
+	return inputs;
+}
+
 bool
 admit_work(void *admit, struct record *r)
 {
-	const struct admit *a = admit;
-	const char *workspace = json_to_name(r->arena, json_at(r->json, "context.workspace"));
-	const char *dir = json_to_name(r->arena, json_at(r->json, "request.dir"));
-	const char *path = dir ? arena_printf(r->arena, "%s/%s", workspace, dir) : workspace;
-	AUTO_CLOSE int root = open(workspace, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	AUTO_CLOSE int top =
-	    root < 0 ? -1 : open_beneath(root, dir ? dir : ".", O_RDONLY | O_DIRECTORY, 0);
+	struct json *image = NULL, *inputs = NULL;
 
-	if (top < 0)
-		return fail(STATUS_REFUSED, "can't admit %s: %s", path,
-		    errno == ELOOP ? "it passes through a symbolic link; name the real folder"
-		                   : strerror(errno));
-	if (within_private(a, top))
-		return fail(STATUS_REFUSED,
-		    "can't admit %s: it is in the state directory, which holds the keys", path);
-
-	struct budget budget;
-	budget_read(json_at(r->json, "decision.grant.admit"), &budget);
-
-	struct json *inputs = admit_directory(a, r->arena, &budget, top, path);
+	progress_start();
+	if (!json_at(r->json, "decision.grant.root.image") || (image = admit_image(admit, r)))
+		inputs = admit_workspace(admit, r, image);
+	progress_end();
 	if (!inputs)
-		return error_status() == STATUS_FAILED
-		    ? false
-		    : fail_wrap(error_status(), "can't admit %s", path);
+		return false;
+	if (image)
+		json_set(inputs, "image", image);
 	json_set(r->json, "inputs", inputs);
-	return true;
+	return scan_gate(admit, r, inputs);
 }

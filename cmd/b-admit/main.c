@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "cmd/b-admit/admit.h"
+#include "cmd/b-admit/gc.h"
 #include "common/base/cli.h"
 #include "common/record/stage.h"
 #include "common/walls/landlock.h"
@@ -27,15 +28,22 @@ main(int argc UNUSED, char **argv)
 	struct cli cli = {
 		.tool = "b-admit",
 		.usage = "usage: b-admit [flags]\n"
+		         "       b-admit gc [-n] [--size SIZE] [--caches]\n"
+		         "       b-admit pin [-k KEY] [receipt ...]\n"
+		         "       b-admit unpin nonce|receipt ...\n"
 		         "Take an immutable snapshot of the workspace of each request on standard "
 		         "input.",
 		.tables = { flags },
 	};
 	struct admit a = { 0 };
 	struct stage stage = {
-		.step = STEP_ADMIT, .tool = &a, .work = admit_work, .filter.slow = true
+		.step = STEP_ADMIT, .tool = &a, .work = lease_work, .filter.slow = true
 	};
 
+	if (streq(argv[1], "gc"))
+		return gc_main(argv);
+	if (streq(argv[1], "pin") || streq(argv[1], "unpin"))
+		return pin_main(argv);
 	cli_start(&cli, argv);
 	while (cli_next(&cli))
 		stage.filter.quiet = true;
