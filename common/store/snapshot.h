@@ -3,7 +3,7 @@
  * over it. Layers never change once they are in the store.
  *
  * Syncing a layer would cost more than making it. So a snapshot is believed only until the next
- * boot, when a crash could have torn it.
+ * boot, when a crash could have torn it; then it is compared with its manifest before it is used.
  */
 #pragma once
 
@@ -21,10 +21,22 @@ struct snapshot {
 };
 
 bool snapshots_open(struct snapshots *, const struct store *);
+/* Also marks it as just used. */
 bool snapshot_find(const struct snapshots *, const struct summary *, struct snapshot *);
 bool snapshot_publish(const struct snapshots *, const struct summary *, const struct snapshot *);
+/* Read all of it: is it just what its manifest says? */
+bool snapshot_recheck(const struct snapshots *, const struct summary *, const struct snapshot *);
 
-/* A snapshot that is open for reading. */
+/* A note in trees/ is named for the manifest's two digests, and says "BOOT LAYER [LAYER]". */
+struct note_name {
+	char s[2 * sizeof(struct hex)];
+};
+
+struct note_name note_name(const struct summary *);
+/* Fails, with no message, unless the note's layers are all there. */
+bool note_read(const struct snapshots *, const char *name, struct snapshot *, bool *this_boot);
+
+/* A snapshot that is open for reading, and so is not trimmed. */
 struct snapshot_reader {
 	int layers[2];
 };

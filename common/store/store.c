@@ -4,10 +4,14 @@
 #include <fcntl.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/base/dir.h"
 #include "common/base/error.h"
+#include "common/store/usage.h"
 
 /* Of a blob that is read whole, such as the manifest of a very large tree. */
 #define BLOB_READ_MAX ((size_t)(2 * GiB))
@@ -15,18 +19,52 @@
 bool
 store_open(struct store *s)
 {
-	return state_open(&s->state) && (s->blobs = state_dir(&s->state, "store/blobs")) >= 0 &&
-	    (s->tmp = state_dir(&s->state, "tmp")) >= 0;
+	if (!state_open(&s->state) || (s->blobs = state_dir(&s->state, "store/blobs")) < 0 ||
+	    (s->tmp = state_dir(&s->state, "tmp")) < 0)
+		return false;
+	s->tally =
+	    openat(s->state.fd, "store/tally", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	return true;
 }
 
-/* A crash can leave a blob short or full of zeros. A short one is simply written again. */
-bool
-blob_has(const struct store *s, struct digest d, int64_t size)
+static bool
+used_since_boot(const struct stat *st)
+{
+	time_t now = time(NULL);
+	struct timespec up;
+
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	return st->st_mtime > now - up.tv_sec && st->st_mtime <= now + 1;
+}
+
+/* Only of a blob that is known to be sound. A time in the future is a hold, and stays. */
+static void
+mark_used(int blob)
 {
 	struct stat st;
 
-	return fstatat(s->blobs, digest_hex(d).s, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    st.st_size == size;
+	if (fstat(blob, &st) == 0 && st.st_mtime <= time(NULL) + 1)
+		futimens(blob, NULL);
+}
+
+/*
+ * A crash can leave a blob short or full of zeros, so one from before this boot is read first.
+ * Trimming looks at a blob's time and removes it under this same lock.
+ */
+bool
+blob_has(const struct store *s, struct digest d, int64_t size)
+{
+	AUTO_CLOSE int fd = openat(s->blobs, digest_hex(d).s, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	struct digest found;
+	struct stat st;
+
+	if (fd < 0 || flock(fd, LOCK_SH) < 0 || fstat(fd, &st) < 0 || st.st_nlink == 0 ||
+	    st.st_size != size)
+		return false;
+	if (!used_since_boot(&st) && !(digest_copy(fd, -1, &size, &found) && digest_eq(d, found)))
+		return false;
+	mark_used(fd);
+	return true;
 }
 
 static bool
@@ -43,6 +81,7 @@ blob_put(const struct store *s, struct str content, struct digest *d)
 		return true;
 
 	struct token temp = token_new();
+	tally_add(s, (int64_t)content.n);
 	AUTO_CLOSE int fd = openat(s->tmp, temp.s, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd >= 0 && write_all(fd, content) &&
 	    renameat(s->tmp, temp.s, s->blobs, digest_hex(*d).s) == 0)
@@ -61,7 +100,9 @@ blob_adopt(const struct store *s, int dir, const char *path, struct digest d, in
 		return true;
 
 	AUTO_CLOSE int parent = open_parent(dir, path, &name);
+	tally_add(s, size);
 	return (parent >= 0 && fchmodat(parent, name, 0600, 0) == 0 &&
+	           utimensat(parent, name, NULL, AT_SYMLINK_NOFOLLOW) == 0 &&
 	           renameat(parent, name, s->blobs, digest_hex(d).s) == 0) ||
 	    cant_write(s);
 }
@@ -82,12 +123,15 @@ blob_open(const struct store *s, struct digest d)
 }
 
 static bool
-check(const struct store *s, struct digest wanted, struct digest found)
+check(const struct store *s, int blob, struct digest wanted, struct digest found)
 {
-	return digest_eq(wanted, found) ||
-	    fail(STATUS_FORGED,
-	        "%s/store/blobs/%s does not match its digest; remove it and run again",
-	        s->state.path, digest_hex(wanted).s);
+	if (digest_eq(wanted, found)) {
+		mark_used(blob);
+		return true;
+	}
+	return fail(STATUS_FORGED,
+	    "%s/store/blobs/%s does not match its digest; remove it and run again", s->state.path,
+	    digest_hex(wanted).s);
 }
 
 bool
@@ -98,7 +142,7 @@ blob_read(const struct store *s, struct digest d, struct buf *out)
 	out->n = 0;
 	return fd >= 0 &&
 	    (read_rest(fd, BLOB_READ_MAX, out) || fail_errno("can't read the store")) &&
-	    check(s, d, digest_of(buf_str(out)));
+	    check(s, fd, d, digest_of(buf_str(out)));
 }
 
 bool
@@ -112,7 +156,7 @@ blob_copy(const struct store *s, struct digest d, int out)
 		return false;
 	if (!digest_copy(fd, out, &size, &found))
 		return fail_errno("can't copy from the store");
-	return check(s, d, found);
+	return check(s, fd, d, found);
 }
 
 void
@@ -149,7 +193,24 @@ blob_put_salted(const struct store *s, const unsigned char *secret, const char *
 	crypto_auth_hmacsha256(salt, (const unsigned char *)message.p, message.n, secret);
 	buf_put(&blob, bytes(salt, sizeof(salt)));
 	buf_put(&blob, value);
-	return blob_put(s, buf_str(&blob), d);
+	if (!blob_put(s, buf_str(&blob), d))
+		return false;
+
+	struct timespec until = { time(NULL) + VALUE_KEEP_SECONDS, 0 };
+	return utimensat(s->blobs, digest_hex(*d).s, (struct timespec[]){ until, until }, 0) == 0 ||
+	    cant_write(s);
+}
+
+/* A mapping keeps the file open, and so locked, without using up a descriptor. */
+bool
+blob_hold(const struct store *s, struct digest d)
+{
+	AUTO_CLOSE int fd = blob_open(s, d);
+
+	return fd >= 0 &&
+	    ((flock(fd, LOCK_SH) == 0 &&
+	         mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0) != MAP_FAILED) ||
+	        fail_errno("can't lock a value in %s", s->state.path));
 }
 
 bool

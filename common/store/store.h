@@ -1,6 +1,7 @@
 /*
  * The store holds all that is too big or too private for a record. A blob is a file named by
  * its SHA-256, and whoever reads one checks it, so a damaged blob is lost but never believed.
+ * Its modification time is when it was last used, and the oldest are the first to be trimmed.
  */
 #pragma once
 
@@ -8,18 +9,21 @@
 #include "common/store/state.h"
 
 enum {
-	SALT_SIZE = 32
+	SALT_SIZE = 32,
+	VALUE_KEEP_SECONDS = 30 * 24 * 3600
 };
 
 struct store {
 	struct state state;
 	int blobs, tmp;
+	int tally; /* see usage.h; -1 if it can't be written */
 };
 
 /* Opens the state directory too. */
 bool store_open(struct store *);
 
 bool blob_put(const struct store *, struct str content, struct digest *);
+/* If it does, the blob counts as just used. */
 bool blob_has(const struct store *, struct digest, int64_t size);
 /* Move a file of the state directory's own, whose digest is known, in. Syncs nothing. */
 bool blob_adopt(const struct store *, int dir, const char *path, struct digest, int64_t size);
@@ -40,10 +44,13 @@ bool unsynced_sync(const struct store *, const struct unsynced *);
 
 /*
  * A private value is stored after a salt, so that its digest gives no way to guess it. The salt
- * is a MAC of the purpose and the value: on one host equal requests stay equal.
+ * is a MAC of the purpose and the value: on one host equal requests stay equal. Since a record
+ * that names it may be waiting anywhere, it is not trimmed while any permit could last.
  */
 bool blob_put_salted(const struct store *, const unsigned char *secret, const char *purpose,
     struct str value, struct digest *);
+/* Keep it from being trimmed for as long as this process lives. */
+bool blob_hold(const struct store *, struct digest);
 bool blob_read_salted(const struct store *, const char *hex, struct arena *, struct str *value);
 
 /* Make `name` in `dir` a symbolic link that holds a short text, replacing what was there. */
