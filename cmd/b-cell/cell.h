@@ -9,12 +9,22 @@
  */
 #pragma once
 
+#include <signal.h>
+
+#include "cmd/b-cell/cgroup.h"
 #include "cmd/b-cell/plan.h"
-#include "common/record/cell.h"
+#include "common/base/error.h"
+#include "common/store/store.h"
 
 /* How long a workload has between SIGTERM, or the signal that cancelled it, and SIGKILL. */
 enum {
 	GRACE_MS = 2000
+};
+
+/* What b-cell may send init, besides the signals that cancel a run. */
+enum {
+	SIGNAL_OVER_LIMIT = SIGUSR1,
+	SIGNAL_RESUME = SIGUSR2
 };
 
 struct cell {
@@ -28,6 +38,10 @@ struct cell {
 	int order;              /* a file in memory */
 	pid_t init, workload;   /* as b-cell sees them */
 
+	struct cgroup cgroup;
+	int terminal; /* b-cell's master end, if the workload has one */
+	int renames;  /* init's seccomp listener, or -1 */
+
 	/* From the order, on each side: */
 	struct grant grant;
 	struct plan plan;
@@ -40,11 +54,13 @@ struct cell {
 
 /* What the cell's processes say on the channel. It closes when the workload is executed. */
 enum report_kind {
-	REPORT_READY,   /* `value` is the Landlock ABI */
-	REPORT_NO_WALL, /* `value` is the wall */
+	REPORT_READY,    /* `value` is the Landlock ABI */
+	REPORT_TERMINAL, /* its master end comes along */
+	REPORT_NO_WALL,  /* `value` is the wall */
 	REPORT_NO_OVERLAY,
 	REPORT_FAILURE,   /* `value` is a status */
 	REPORT_NO_EXEC,   /* `value` is errno */
+	REPORT_STOPPED,   /* the workload, on its terminal */
 	REPORT_ENDED,     /* `value` is a wait status; no other process is left */
 	REPORT_TIMED_OUT, /* the same, after the timeout */
 	REPORT_CANCELLED, /* the same, after a signal from b-cell */
@@ -54,7 +70,8 @@ struct report {
 	struct token nonce;
 	enum report_kind kind;
 	int value;
-	int64_t wall_ms; /* since the release */
+	int64_t wall_ms;         /* since the release */
+	int64_t cpu_ms, largest; /* of the processes that have been waited for; their peak memory */
 	char text[512];
 };
 
@@ -62,11 +79,17 @@ struct report {
 void cell_clear(struct cell *);
 /* Begin a blank cell. After a failure too, it must be disposed of. */
 bool cell_begin(struct cell *, const struct store *, const struct plan *host, struct shape);
-bool cell_order(struct cell *, struct arena *, const struct json *order);
+/* Begin one that is made for this order, as a bespoke one must be. */
+bool cell_begin_for(
+    struct cell *, const struct store *, const struct plan *host, const struct json *order);
+/* Put it under its limits, and let it go on. */
+bool cell_order(struct cell *, const struct json *order);
+/* On both sides. */
+bool cell_take_order(struct cell *, struct arena *, const struct json *order);
 bool cell_await_ready(struct cell *);
 void cell_release(const struct cell *);
 /* Wait for a report. Fails if the cell has died. */
-bool cell_receive(const struct cell *, struct report *, pid_t *sender);
+bool cell_receive(struct cell *, struct report *, pid_t *sender);
 /* Kill it and wait until no process of it is left. */
 void cell_kill(struct cell *);
 /* Kill it, and remove all that it had. This leaves it clear. */
@@ -80,28 +103,10 @@ bool cell_observe(struct cell *, struct json *isolation);
 /* init.c, inside. */
 _Noreturn void cell_init(struct cell *);
 
-/* mounts.c, inside. */
-struct layers {
-	int store, upper, work;
-};
+/* advice.c: what this host's settings say of why a wall failed so, and the cure; or NULL. */
+const char *wall_advice(enum wall, const char *failure);
 
-#define ROOT_SOURCE "bulkhead"
-
-/* Relative to the state directory, and so only while that is still open to us. */
-bool layers_open(const struct cell *, struct layers *);
-bool root_begin(struct cell *);
-bool root_finish(struct cell *, const struct layers *);
-bool root_enter(void);
-
-/* walls.c, inside; but the last three on both sides. */
-bool become_user(uid_t);
-bool raise_loopback(void);
-bool fix_identity(const struct grant *);
-bool drop_capabilities(void);
-bool load_seccomp(const struct grant *);
-bool set_limits(const struct grant *);
-bool enter_landlock(struct cell *);
-
+/* walls.c, for both sides. */
 struct namespace
 {
 	enum wall wall;
@@ -123,5 +128,5 @@ struct str filter_of(const struct grant *);
 static inline bool
 wants_namespace(const struct cell *c, const struct namespace *ns)
 {
-	return ns->wall != WALL_NET_NS || !c->shape.network;
+	return !is_waived(&c->grant, ns->wall) && (ns->wall != WALL_NET_NS || !c->shape.network);
 }

@@ -1,8 +1,10 @@
 /* The executable's digest, read through the finished cell's own view of its files. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 
 #include "cmd/b-cell/runner.h"
@@ -14,23 +16,47 @@ enum {
 	REMEMBER_FROM = 128 * KiB
 };
 
-/*
- * Only the host's system files are remembered, and only within one boot. The workspace is the
- * one writable mount that a command can be in, and its inode numbers mean nothing.
- */
+/* A digest is remembered only within one boot, and not if the workload could have made the file. */
 static bool
-memo_name(const struct runner *runner, int fd, const struct stat *st, struct hex *name)
+memo_name(
+    const struct runner *runner, int fd, bool on_host, const struct stat *st, struct hex *name)
 {
 	AUTO_BUF struct buf facts = { 0 };
-	struct statvfs mount;
+	struct statfs mount;
 
 	if (st->st_size < REMEMBER_FROM || changed_just_now(st->st_ctim) ||
-	    fstatvfs(fd, &mount) < 0 || !(mount.f_flag & ST_RDONLY))
+	    fstatfs(fd, &mount) < 0 || (!on_host && !(mount.f_flags & ST_RDONLY)))
 		return false;
-	buf_printf(&facts, "%s %ju %ju %jd %jd.%ld", runner->snapshots.boot, (uintmax_t)st->st_dev,
+	/* An overlay's device number is new with each mount. */
+	buf_printf(&facts, "%s %ju %ju %jd %jd.%ld %jd.%ld", runner->snapshots.boot,
+	    mount.f_type == OVERLAYFS_SUPER_MAGIC ? 0 : (uintmax_t)st->st_dev,
 	    (uintmax_t)st->st_ino, (intmax_t)st->st_size, (intmax_t)st->st_ctim.tv_sec,
-	    st->st_ctim.tv_nsec);
+	    st->st_ctim.tv_nsec, (intmax_t)st->st_mtim.tv_sec, st->st_mtim.tv_nsec);
 	*name = digest_hex(digest_of(buf_str(&facts)));
+	return true;
+}
+
+bool
+file_digest(const struct runner *runner, int fd, bool on_host, struct digest *digest)
+{
+	struct hex name, memo;
+	struct stat st;
+
+	if (fstat(fd, &st) < 0)
+		return false;
+
+	AUTO_CLOSE int memos = memo_name(runner, fd, on_host, &st, &name)
+	    ? state_dir(&runner->store.state, "store/digests")
+	    : -1;
+	if (memos >= 0 && store_get_note(memos, name.s, memo.s, sizeof(memo.s)) &&
+	    digest_parse(memo.s, digest))
+		return true;
+
+	int64_t size = st.st_size;
+	if (!digest_copy(fd, -1, &size, digest))
+		return false;
+	if (memos >= 0)
+		store_put_note(&runner->store, memos, name.s, digest_hex(*digest).s);
 	return true;
 }
 
@@ -39,7 +65,6 @@ exe_hash(const struct runner *runner, const struct cell *c, struct digest *diges
 {
 	char path[64];
 	struct stat st;
-	struct hex name, memo;
 
 	snprintf(path, sizeof(path), "/proc/%d/root", (int)c->workload);
 	AUTO_CLOSE int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -53,18 +78,5 @@ exe_hash(const struct runner *runner, const struct cell *c, struct digest *diges
 		errno = S_ISDIR(st.st_mode) ? EISDIR : EACCES;
 		return false;
 	}
-
-	AUTO_CLOSE int memos = memo_name(runner, fd, &st, &name)
-	    ? state_dir(&runner->store.state, "store/digests")
-	    : -1;
-	if (memos >= 0 && store_get_note(memos, name.s, memo.s, sizeof(memo.s)) &&
-	    digest_parse(memo.s, digest))
-		return true;
-
-	int64_t size = st.st_size;
-	if (!digest_copy(fd, -1, &size, digest))
-		return false;
-	if (memos >= 0)
-		store_put_note(&runner->store, memos, name.s, digest_hex(*digest).s);
-	return true;
+	return file_digest(runner, fd, false, digest);
 }

@@ -1,12 +1,8 @@
 #include "cmd/b-cell/grant.h"
 
+#include "cmd/b-cell/cgroup.h"
+#include "common/base/error.h"
 #include "common/base/path.h"
-#include "common/record/cell.h"
-
-static const char *const known[] = { "timeout_ms", "cpu_ms", "memory", "processes", "descriptors",
-	"file_size", "stream_size", "seccomp", "network", "layer", "aslr", "hostname", "user",
-	"uid", "env", "cpu_share", "disk", "tools", "caches", "host_path", "read_only", "proc",
-	"waive", "path", NULL };
 
 static void
 add_limit(struct grant *g, const char *name, int resource, int64_t soft, int64_t hard)
@@ -27,62 +23,28 @@ add_limit(struct grant *g, const char *name, int resource, int64_t soft, int64_t
 }
 
 static void
-read_limits(const struct json *cell, struct grant *g)
+read_limits(const struct json *cell, unsigned cgroup, struct grant *g)
 {
-	int64_t cpu_ms = json_to_int(json_get(cell, "cpu_ms"), -1),
-	        cpu = cpu_ms < 0 ? -1 : (cpu_ms + 999) / 1000;
-	int64_t processes = json_to_int(json_get(cell, "processes"), 0) + 1; /* and init */
 	int64_t descriptors = json_to_int(json_get(cell, "descriptors"), 0);
 	int64_t file_size = json_to_int(json_get(cell, "file_size"), -1);
 
+	g->timeout_ms = json_to_int(json_get(cell, "timeout_ms"), 0);
+	g->cpu_ms = json_to_int(json_get(cell, "cpu_ms"), -1);
+	g->cpu_share = json_to_int(json_get(cell, "cpu_share"), -1);
 	g->memory = json_to_int(json_get(cell, "memory"), -1);
+	g->processes = json_to_int(json_get(cell, "processes"), 0);
+	g->disk = json_to_int(json_get(cell, "disk"), -1);
+	g->stream_size = json_to_int(json_get(cell, "stream_size"), 0);
+	if (is_waived(g, WALL_LIMITS))
+		return;
+
+	int64_t cpu = g->cpu_ms < 0 ? -1 : (g->cpu_ms + 999) / 1000;
 	add_limit(g, "core_size", RLIMIT_CORE, 0, 0);
 	add_limit(g, "cpu_seconds", RLIMIT_CPU, cpu, cpu + 1); /* SIGXCPU, then SIGKILL */
-	add_limit(g, "memory", RLIMIT_DATA, g->memory, g->memory);
-	add_limit(g, "processes", RLIMIT_NPROC, processes, processes);
+	add_limit(g, "memory", RLIMIT_DATA, cgroup & CGROUP_MEMORY ? -1 : g->memory, g->memory);
+	add_limit(g, "processes", RLIMIT_NPROC, g->processes + 1, g->processes + 1); /* and init */
 	add_limit(g, "descriptors", RLIMIT_NOFILE, descriptors, descriptors);
 	add_limit(g, "file_size", RLIMIT_FSIZE, file_size, file_size);
-}
-
-static bool
-add_variables(const struct store *store, const struct json *digests, struct json *env)
-{
-	struct str value;
-
-	for (size_t i = 0; i < json_count(digests); i++) {
-		if (!blob_read_salted(
-		        store, json_to_text(json_item(digests, i)), env->arena, &value))
-			return false;
-		json_set_text(env, digests->members[i].key.p, value.p);
-	}
-	return true;
-}
-
-struct json *
-order_make(const struct store *store, const struct record *r)
-{
-	static const char *const parts[][2] = { { "argv", "request.argv" },
-		{ "cwd", "request.cwd" }, { "exe", "decision.grant.exe" },
-		{ "cell", "decision.grant.cell" }, { "workspace", "context.workspace" } };
-	struct json *order = json_new(r->arena, JSON_OBJECT),
-	            *env = json_set_new(order, "env", JSON_OBJECT);
-
-	for (size_t i = 0; i < LEN(parts); i++)
-		json_set(order, parts[i][0], json_at(r->json, parts[i][1]));
-
-	const char *unknown = json_unknown_key(json_get(order, "cell"), known);
-	if (unknown) {
-		error_set(STATUS_UNSEALED,
-		    "the grant sets cell.%s, which this b-cell can't enforce; use tools of one "
-		    "version",
-		    unknown);
-		return NULL;
-	}
-	/* The proposal's come last: the policy has let it set them. */
-	return add_variables(store, json_at(order, "cell.env"), env) &&
-	        add_variables(store, json_at(r->json, "request.env"), env)
-	    ? order
-	    : NULL;
 }
 
 static void
@@ -93,6 +55,8 @@ read_environment(struct arena *arena, const struct json *given, struct grant *g)
 		{ "LANG", "C.UTF-8" }, { "TZ", "UTC" } };
 	struct json *env = json_copy(arena, given);
 
+	if (g->terminal && !json_get(env, "TERM"))
+		json_set_text(env, "TERM", "xterm-256color");
 	for (size_t i = 0; i < LEN(fixed); i++)
 		if (!json_get(env, fixed[i][0]))
 			json_set_text(env, fixed[i][0], fixed[i][1]);
@@ -121,29 +85,50 @@ read_command(struct arena *arena, const struct json *order, struct grant *g)
 		g->argv[0] = (char *)g->exe;
 }
 
+static void
+read_mounts(struct arena *arena, const struct json *order, struct grant *g)
+{
+	g->workspace = json_to_name(arena, json_get(order, "workspace"));
+	g->mount_point = json_to_name(arena, json_get(order, "mount_point"));
+	for (size_t i = 0; i < LEN(g->layers); i++) {
+		g->layers[i] = json_to_text(json_item(json_get(order, "layers"), i));
+		g->image[i] = json_to_text(json_item(json_get(order, "image"), i));
+	}
+	g->writable_root = g->image[0] && json_is_true(json_at(order, "root.writable"));
+	g->read_only = json_is_true(json_at(order, "cell.read_only"));
+	g->proc = json_is_true(json_at(order, "cell.proc"));
+	g->tools = json_at(order, "cell.tools");
+	g->caches = json_at(order, "cell.caches");
+}
+
 bool
-order_read(struct arena *arena, const struct json *order, struct grant *g)
+grant_read(struct arena *arena, const struct json *order, struct grant *g)
 {
 	const struct json *cell = json_get(order, "cell");
 
 	*g = (struct grant){
-		.shape.network = streq(json_text_at(cell, "network"), "host"),
-		.shape.uid = (uid_t)json_to_int(json_get(cell, "uid"), 0),
 		.hostname = json_text_at(cell, "hostname"),
-		.user = json_text_at(cell, "user"),
 		.compat = streq(json_text_at(cell, "seccomp"), "compat"),
 		.aslr = json_is_true(json_get(cell, "aslr")),
-		.timeout_ms = json_to_int(json_get(cell, "timeout_ms"), 0),
-		.stream_size = json_to_int(json_get(cell, "stream_size"), 0),
-		.workspace = json_to_name(arena, json_get(order, "workspace")),
+		.terminal = json_is_true(json_get(order, "terminal")),
 	};
-	for (size_t i = 0; i < LEN(g->layers); i++)
-		g->layers[i] = json_to_text(json_item(json_get(order, "layers"), i));
+	for (enum wall wall = 0; wall < WALL_COUNT; wall++)
+		g->waived |= (unsigned)json_has_text(json_get(cell, "waive"), wall_names[wall])
+		    << wall;
 	read_command(arena, order, g);
-	if (!g->exe || !g->argv[0] || !g->hostname || !g->user || !g->shape.uid)
+	read_mounts(arena, order, g);
+	g->user = g->writable_root ? "root" : json_text_at(cell, "user");
+	g->shape = (struct shape){
+		.network =
+		    streq(json_text_at(cell, "network"), "host") || is_waived(g, WALL_NET_NS),
+		.uid = g->writable_root ? 0 : (uid_t)json_to_int(json_get(cell, "uid"), CELL_UID),
+		.bespoke = g->waived || g->image[0] || !g->proc || json_count(g->tools) ||
+		    json_count(g->caches),
+	};
+	if (!g->exe || !g->argv[0] || !g->hostname || !g->user || !g->mount_point)
 		return fail(STATUS_INVALID, "the grant is not complete; use tools of one version");
-	g->home = arena_printf(arena, "/home/%s", g->user);
-	read_limits(cell, g);
+	g->home = g->writable_root ? "/root" : arena_printf(arena, "/home/%s", g->user);
+	read_limits(cell, (unsigned)json_to_int(json_get(order, "cgroup"), 0), g);
 	read_environment(arena, json_get(order, "env"), g);
 	return true;
 }

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <sys/resource.h>
+#include <sys/types.h>
 
-#include "common/record/record.h"
-#include "common/store/store.h"
+#include "common/json/json.h"
+#include "common/record/cell.h"
 
 struct limit {
-	const char *name; /* in the grant, and in the receipt */
+	const char *name; /* in the receipt */
 	int resource;
 	struct rlimit value; /* never above what we have ourselves */
 };
@@ -19,7 +20,8 @@ enum {
 /* The little that must be known, or guessed, before a cell is begun. */
 struct shape {
 	bool network;
-	uid_t uid; /* inside the cell, and its group too */
+	uid_t uid;    /* inside the cell, and its group too */
+	bool bespoke; /* it differs from a blank cell in more than that */
 };
 
 struct grant {
@@ -28,20 +30,27 @@ struct grant {
 
 	struct shape shape;
 	const char *hostname, *user, *home;
-	bool compat, aslr;
-	int64_t timeout_ms, stream_size, memory;
+	bool compat, aslr, proc, terminal;
+	unsigned waived; /* a bit for each wall */
+
+	/* -1 for no limit. */
+	int64_t timeout_ms, cpu_ms, cpu_share, memory, processes, disk, stream_size;
 	struct limit limits[LIMITS_MAX];
 	size_t limit_count;
 
-	const char *workspace; /* on the host */
+	const char *workspace, *mount_point; /* its place on the host, and in the cell */
 	const char *layers[2]; /* the snapshot's, top one first; none if the cell gets a copy */
+	bool read_only;
+	const struct json *tools, *caches;
+	const char *image[2]; /* the layers of the root, if that is not the host's */
+	bool writable_root;
 };
 
-/*
- * An order is all that a cell needs to know of a record, private values included, as JSON that
- * can be handed to a cell that was begun before the record came. A setting that this runner does
- * not know is one that it can't enforce: STATUS_UNSEALED.
- */
-struct json *order_make(const struct store *, const struct record *);
-/* Both b-cell and the cell call this. */
-bool order_read(struct arena *, const struct json *order, struct grant *);
+/* Read an order (order.h). Both b-cell and the cell call this. */
+bool grant_read(struct arena *, const struct json *order, struct grant *);
+
+static inline bool
+is_waived(const struct grant *g, enum wall wall)
+{
+	return g->waived & 1U << wall;
+}

@@ -4,12 +4,14 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "cmd/b-cell/cell.h"
+#include "cmd/b-cell/inside.h"
+#include "cmd/b-cell/mounts.h"
 #include "common/base/clock.h"
 #include "common/base/dir.h"
 
@@ -19,14 +21,29 @@ enum {
 	ORDER_MAX = 256 * MiB
 };
 
-static bool
-tell(const struct cell *c, enum report_kind kind, int value, const char *text)
+bool
+tell(const struct cell *c, enum report_kind kind, int value, const char *text, int fd)
 {
 	struct report report = { .nonce = c->scratch.name, .kind = kind, .value = value };
+	union {
+		struct cmsghdr header;
+		char room[CMSG_SPACE(sizeof(fd))];
+	} rights = { { CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS } };
+	struct iovec data = { &report, sizeof(report) };
+	struct msghdr message = { .msg_iov = &data,
+		.msg_iovlen = 1,
+		.msg_control = &rights,
+		.msg_controllen = fd < 0 ? 0 : sizeof(rights) };
+	struct rusage used;
 
+	getrusage(RUSAGE_CHILDREN, &used);
 	report.wall_ms = monotonic_ms() - c->released_ms;
+	report.cpu_ms = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000 +
+	    (used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1000;
+	report.largest = used.ru_maxrss * KiB;
 	snprintf(report.text, sizeof(report.text), "%s", text);
-	return write_all(c->channel, bytes(&report, sizeof(report)));
+	memcpy(CMSG_DATA(&rights.header), &fd, sizeof(fd));
+	return sendmsg(c->channel, &message, MSG_NOSIGNAL) == sizeof(report);
 }
 
 /* Stay until b-cell has read why, or it would take our death for the cause. */
@@ -35,7 +52,7 @@ give_up(const struct cell *c, enum report_kind kind, int value)
 {
 	char byte;
 
-	for (bool told = tell(c, kind, value, error_text());
+	for (bool told = tell(c, kind, value, error_text(), -1);
 	     told && read_exact(c->channel, &byte, 1);)
 		continue;
 	_exit(1);
@@ -93,16 +110,29 @@ take_order(struct cell *c)
 
 	if (!read_rest(ORDER_FD, ORDER_MAX, &text))
 		return fail_errno("can't read the cell's order");
-	if (!order_read(&arena, json_parse(&arena, buf_str(&text)), &c->grant))
-		return false;
-	plan_for_run(&arena, c->host, &c->grant, &c->plan);
-	return true;
+	return cell_take_order(c, &arena, json_parse(&arena, buf_str(&text)));
+}
+
+/* A terminal of the cell's own devpts becomes that of init's session, and the three streams. */
+static bool
+open_terminal(const struct cell *c)
+{
+	AUTO_CLOSE int master = open("/dev/pts/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC),
+	               slave = -1;
+	bool ok = master >= 0 && ioctl(master, TIOCSPTLCK, &(int){ 0 }) == 0 &&
+	    (slave = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY)) >= 0 &&
+	    ioctl(slave, TIOCSCTTY, 0) == 0;
+
+	for (int fd = 0; ok && fd < 3; fd++)
+		ok = dup2(slave, fd) == fd;
+	return (ok && tell(c, REPORT_TERMINAL, 0, "", master)) ||
+	    fail_errno("can't make a terminal");
 }
 
 static bool
 enter_workspace(const struct grant *g)
 {
-	AUTO_CLOSE int top = open(CELL_WORKSPACE, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int top = open(g->mount_point, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSE int cwd = top < 0 ? -1 : open_beneath(top, g->cwd, O_PATH | O_DIRECTORY, 0);
 
 	return (cwd >= 0 && fchdir(cwd) == 0) ||
@@ -146,85 +176,35 @@ execute(const struct grant *g)
 static _Noreturn void
 become_workload(struct cell *c)
 {
+	close_fd(&c->renames);
 	must(c, enter_workspace(&c->grant));
+	must(c,
+	    !c->grant.terminal || (setpgid(0, 0) == 0 && tcsetpgrp(0, getpid()) == 0) ||
+	        fail_errno("can't take the terminal"));
 	/* Only here, which puts init beyond the reach of the workload's ptrace and signals. */
-	need(c, WALL_LANDLOCK, enter_landlock(c));
+	need(c, WALL_LANDLOCK, is_waived(&c->grant, WALL_LANDLOCK) || enter_landlock(c));
 	need(c, WALL_LIMITS, set_limits(&c->grant));
 	prctl(PR_SET_DUMPABLE, 1); /* or b-cell could not look at us */
-	tell(c, REPORT_READY, c->landlock_abi, "");
+	tell(c, REPORT_READY, c->landlock_abi, "", -1);
 	await_parent(c);
 
 	default_signals();
 	execute(&c->grant);
-	tell(c, REPORT_NO_EXEC, errno, "");
+	tell(c, REPORT_NO_EXEC, errno, "", -1);
 	_exit(1);
-}
-
-/* Collect the dead. False when no child is left. */
-static bool
-reap(pid_t workload, int options, int *status, bool *ended)
-{
-	pid_t pid;
-	int s;
-
-	while ((pid = waitpid(-1, &s, options | __WALL)) > 0) {
-		if (pid == workload) {
-			*status = s;
-			*ended = true;
-		}
-	}
-	return pid == 0;
-}
-
-/*
- * The run is over when the workload ends. At the timeout, or on a signal from b-cell, every
- * process is asked to stop and has a grace period. The clock is kept here so that it runs even
- * while b-cell is stopped.
- */
-static _Noreturn void
-supervise(const struct cell *c, pid_t workload, const sigset_t *signals)
-{
-	int64_t deadline = c->released_ms + c->grant.timeout_ms;
-	enum report_kind ending = REPORT_ENDED;
-	bool ended = false, stopping = false;
-	int status = 0;
-
-	while (reap(workload, WNOHANG, &status, &ended) && (stopping || !ended)) {
-		int64_t left = deadline - monotonic_ms();
-		siginfo_t info = { 0 };
-		int number = left <= 0
-		    ? SIGTERM
-		    : sigtimedwait(
-		          signals, &info, &(struct timespec){ left / 1000, left % 1000 * 1000000 });
-
-		if (left <= 0 && stopping)
-			break;
-		/* A sender outside the cell has no process id in it. */
-		if (number < 0 || number == SIGCHLD || info.si_pid != 0 || stopping)
-			continue;
-		stopping = true;
-		ending = left <= 0 ? REPORT_TIMED_OUT : REPORT_CANCELLED;
-		deadline = monotonic_ms() + GRACE_MS;
-		kill(-1, number);
-		kill(-1, SIGCONT);
-	}
-	kill(-1, SIGKILL);
-	reap(workload, 0, &status, &ended);
-	tell(c, ending, status, "");
-	_exit(0);
 }
 
 void
 cell_init(struct cell *c)
 {
-	struct layers layers;
+	static const int heeded[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGTTOU, SIGNAL_OVER_LIMIT,
+		SIGNAL_RESUME };
+	struct sources sources;
 	sigset_t signals;
 
 	sigemptyset(&signals);
-	sigaddset(&signals, SIGCHLD);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGHUP);
+	for (size_t i = 0; i < LEN(heeded); i++)
+		sigaddset(&signals, heeded[i]);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	/* At once, since another cell's pipes don't end while we hold them. */
 	need(c, WALL_DESCRIPTORS, arrange_descriptors(c));
@@ -236,25 +216,28 @@ cell_init(struct cell *c)
 	need(c, WALL_NET_NS, c->shape.network || raise_loopback());
 
 	await_parent(c); /* which maps our ids */
-	must(c, layers_open(c, &layers));
+	must(c, sources_open(c, &sources));
 	need(c, WALL_UNPRIVILEGED, become_user(c->shape.uid));
 	/* A change of user clears these two. Had b-cell died before them, no release would come. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_DUMPABLE, 0);
-	need(c, WALL_MOUNTS, root_begin(c));
+	need(c, WALL_MOUNTS,
+	    root_begin(c, &sources) && (c->shape.bespoke || plan_follow(c, &sources, c->host, 0)));
 
 	await_parent(c); /* which now has a request */
 	must(c, take_order(c));
-	need(c, WALL_MOUNTS, root_finish(c, &layers));
+	need(c, WALL_MOUNTS,
+	    plan_follow(c, &sources, &c->plan, c->plan.blank) && root_restrict(c, &sources));
 	need(c, WALL_DESCRIPTORS, close_from(ORDER_FD));
 	need(c, WALL_PIVOT_ROOT, root_enter());
-	need(c, WALL_ENVIRONMENT, fix_identity(&c->grant));
-	/* All that needs privilege is done. Seccomp needs no_new_privs, and bars the steps above.
-	 */
+	need(
+	    c, WALL_ENVIRONMENT, is_waived(&c->grant, WALL_ENVIRONMENT) || fix_identity(&c->grant));
+	must(c, !c->grant.terminal || open_terminal(c));
+	/* No more privilege is needed. Seccomp needs no_new_privs, and bars the steps above. */
 	need(c, WALL_CAPABILITIES, drop_capabilities());
 	need(c, WALL_NO_NEW_PRIVS,
 	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 || fail_errno("prctl"));
-	need(c, WALL_SECCOMP, load_seccomp(&c->grant));
+	need(c, WALL_SECCOMP, is_waived(&c->grant, WALL_SECCOMP) || load_seccomp(c));
 
 	pid_t workload = fork();
 	must(c, workload >= 0 || fail_errno("can't fork in the cell"));
@@ -263,6 +246,5 @@ cell_init(struct cell *c)
 	for (int fd = 0; fd < 3; fd++)
 		close(fd);
 	await_parent(c);
-	c->released_ms = monotonic_ms();
 	supervise(c, workload, &signals);
 }

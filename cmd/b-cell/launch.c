@@ -18,7 +18,11 @@
 bool
 cell_lacks(struct cell *c, enum wall wall)
 {
+	const char *advice = wall_advice(wall, error_text());
+
 	c->missing = wall;
+	if (advice)
+		error_set(STATUS_UNSEALED, "%s; %s", error_text(), advice);
 	return fail_wrap(STATUS_UNSEALED, "the %s wall is missing", wall_names[wall]);
 }
 
@@ -85,6 +89,9 @@ cell_clear(struct cell *c)
 		.upper = -1,
 		.ours = { -1, -1, -1 },
 		.theirs = { -1, -1, -1 },
+		.cgroup.fd = -1,
+		.terminal = -1,
+		.renames = -1,
 		.channel = -1,
 		.order = -1 };
 }
@@ -130,12 +137,9 @@ fork_init(struct cell *c)
 	return born;
 }
 
-bool
-cell_begin(struct cell *c, const struct store *store, const struct plan *host, struct shape shape)
+static bool
+begin(struct cell *c, const struct store *store)
 {
-	cell_clear(c);
-	c->shape = shape;
-	c->host = host;
 	c->born_ms = monotonic_ms();
 	/* A working directory is carried into a new mount namespace, as a descriptor is not. */
 	if (fchdir(store->state.fd) < 0)
@@ -144,7 +148,11 @@ cell_begin(struct cell *c, const struct store *store, const struct plan *host, s
 		return false;
 
 	AUTO_CLOSE int work = layer_new(c->scratch.fd, "work");
-	if (work < 0 || (c->upper = layer_new(c->scratch.fd, "upper")) < 0 ||
+	AUTO_CLOSE int root_upper =
+	    c->grant.writable_root ? layer_new(c->scratch.fd, "root-upper") : -1;
+	AUTO_CLOSE int root_work = root_upper >= 0 ? layer_new(c->scratch.fd, "root-work") : -1;
+	if (work < 0 || (c->grant.writable_root && root_work < 0) ||
+	    (c->upper = layer_new(c->scratch.fd, "upper")) < 0 ||
 	    (!map_ids(c) && !cell_lacks(c, WALL_USER_NS)))
 		return false;
 	nudge(c);
@@ -152,26 +160,73 @@ cell_begin(struct cell *c, const struct store *store, const struct plan *host, s
 }
 
 bool
-cell_order(struct cell *c, struct arena *arena, const struct json *order)
+cell_begin(struct cell *c, const struct store *store, const struct plan *host, struct shape shape)
 {
+	cell_clear(c);
+	c->shape = shape;
+	c->host = host;
+	return begin(c, store);
+}
+
+bool
+cell_begin_for(
+    struct cell *c, const struct store *store, const struct plan *host, const struct json *order)
+{
+	cell_clear(c);
+	c->host = host;
+	if (!grant_read(order->arena, order, &c->grant))
+		return false;
+	c->shape = c->grant.shape;
+	return (!c->shape.bespoke || plan_for_run(order->arena, host, &c->grant, &c->plan)) &&
+	    begin(c, store);
+}
+
+static bool
+enter_cgroup(struct cell *c)
+{
+	const struct grant *g = &c->grant;
+
+	if (is_waived(g, WALL_LIMITS))
+		return true;
+	cgroup_enter(&c->cgroup, c->init,
+	    &(struct cgroup_limits){ g->memory, g->processes + 1, g->cpu_share });
+	if (g->cpu_share < 0 || (c->cgroup.enforced & CGROUP_CPU))
+		return true;
+	error_set(STATUS_UNSEALED,
+	    "cell.cpu_share needs a delegated cgroup v2 with the cpu controller; see b-cell(1)");
+	return cell_lacks(c, WALL_LIMITS);
+}
+
+bool
+cell_order(struct cell *c, const struct json *given)
+{
+	struct arena *arena = given->arena;
+	struct json *order = json_copy(arena, given);
 	AUTO_BUF struct buf text = { 0 };
 
+	if (!grant_read(arena, order, &c->grant) || !enter_cgroup(c))
+		return false;
+	json_set_int(order, "cgroup", c->cgroup.enforced); /* which rlimits need not stand in for */
 	json_write(&text, order);
 	if (!pwrite_all(c->order, buf_str(&text), 0))
 		return fail_errno("can't give the cell its order");
 	nudge(c);
-	if (!order_read(arena, order, &c->grant))
-		return false;
-	plan_for_run(arena, c->host, &c->grant, &c->plan);
-	return true;
+	return cell_take_order(c, arena, order);
 }
 
 bool
-cell_receive(const struct cell *c, struct report *report, pid_t *sender)
+cell_take_order(struct cell *c, struct arena *arena, const struct json *order)
+{
+	return grant_read(arena, order, &c->grant) &&
+	    (c->shape.bespoke || plan_for_run(arena, c->host, &c->grant, &c->plan));
+}
+
+bool
+cell_receive(struct cell *c, struct report *report, pid_t *sender)
 {
 	union {
 		struct cmsghdr header;
-		char room[CMSG_SPACE(sizeof(struct ucred))];
+		char room[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
 	} control;
 	struct iovec data = { report, sizeof(*report) };
 	struct msghdr message = { .msg_iov = &data,
@@ -182,8 +237,8 @@ cell_receive(const struct cell *c, struct report *report, pid_t *sender)
 	ssize_t n;
 
 	/* ECONNRESET says only that the cell left a message of ours unread; its own come next. */
-	while (
-	    (n = recvmsg(c->channel, &message, 0)) < 0 && (errno == EINTR || errno == ECONNRESET))
+	while ((n = recvmsg(c->channel, &message, MSG_CMSG_CLOEXEC)) < 0 &&
+	    (errno == EINTR || errno == ECONNRESET))
 		continue;
 	if (n != sizeof(*report) || !CMSG_FIRSTHDR(&message) ||
 	    control.header.cmsg_type != SCM_CREDENTIALS)
@@ -193,6 +248,10 @@ cell_receive(const struct cell *c, struct report *report, pid_t *sender)
 	report->text[sizeof(report->text) - 1] = '\0';
 	memcpy(&credentials, CMSG_DATA(&control.header), sizeof(credentials));
 	*sender = credentials.pid;
+
+	const struct cmsghdr *rights = CMSG_NXTHDR(&message, &control.header);
+	if (rights && rights->cmsg_type == SCM_RIGHTS)
+		memcpy(&c->terminal, CMSG_DATA(rights), sizeof(c->terminal));
 	return true;
 }
 
@@ -201,8 +260,10 @@ cell_await_ready(struct cell *c)
 {
 	struct report report;
 
-	if (!cell_receive(c, &report, &c->workload))
-		return false;
+	do
+		if (!cell_receive(c, &report, &c->workload))
+			return false;
+	while (report.kind == REPORT_TERMINAL);
 	c->landlock_abi = report.value;
 	c->no_overlay = report.kind == REPORT_NO_OVERLAY;
 	if (report.kind == REPORT_READY)
@@ -242,7 +303,9 @@ cell_dispose(struct cell *c, const struct store *store)
 	close_fd(&c->channel);
 	close_fd(&c->order);
 	close_fd(&c->upper);
+	close_fd(&c->terminal);
 	cell_kill(c);
+	cgroup_remove(&c->cgroup);
 	scratch_drop(store->tmp, &c->scratch);
 	cell_clear(c);
 }

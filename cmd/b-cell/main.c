@@ -8,12 +8,15 @@
 #include "common/record/stage.h"
 
 enum {
-	FLAG_STDIO = FLAG_LONG
+	FLAG_STDIO = FLAG_LONG,
+	FLAG_JSON
 };
 
 static const struct flag flags[] = {
 	{ 'j', "jobs", "N", "run up to N cells at once; records keep their order" },
 	{ FLAG_STDIO, "stdio", "I,O,E", "also connect the command to these descriptors" },
+	{ 't', "terminal", NULL, "with --stdio, give the command a private terminal" },
+	{ FLAG_JSON, "json", NULL, "with check, print JSON" },
 	QUIET_FLAG,
 	{ 0 },
 };
@@ -45,6 +48,7 @@ main(int argc UNUSED, char **argv)
 	struct cli cli = {
 		.tool = "b-cell",
 		.usage = "usage: b-cell [flags]\n"
+		         "       b-cell check [--json]\n"
 		         "Run each permitted request on standard input between kernel walls, and "
 		         "observe it.",
 		.tables = { flags },
@@ -56,20 +60,30 @@ main(int argc UNUSED, char **argv)
 		.finish = runner_finish,
 		.filter.slow = true };
 
+	bool as_json = false;
+
 	cli_start(&cli, argv);
+	bool checking = cli_verb(&cli, "check");
 	for (int flag; (flag = cli_next(&cli));) {
 		if (flag == 'j')
 			stage.filter.jobs = (unsigned)cli_number(&cli, 1, JOBS_MAX);
 		else if (flag == FLAG_STDIO)
 			take_stdio(&cli, runner.live);
-		else
-			stage.filter.quiet = true;
+		runner.terminal |= flag == 't';
+		as_json |= flag == FLAG_JSON;
+		stage.filter.quiet |= flag == 'q';
 	}
 	cli_no_operands(&cli);
 	if (stage.filter.jobs > 1 && runner.live[0] >= 0)
 		cli_misuse(&cli,
 		    "several jobs can't share one --stdio; read their output with b-export "
 		    "--stdout");
+	if (runner.terminal && runner.live[0] < 0)
+		cli_misuse(&cli, "--terminal needs --stdio");
+	if (as_json && !checking)
+		cli_misuse(&cli, "--json goes with check");
+	if (checking)
+		return runner_open(&runner) ? check_host(&runner, as_json) : cli_failure();
 	if (!runner_open(&runner) || !stage_open(&stage, &runner.store.state) || !signals_catch())
 		return cli_failure();
 	if (stage.filter.jobs <= 1)

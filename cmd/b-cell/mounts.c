@@ -1,66 +1,28 @@
 /*
- * Carrying out the plan. The new root is a tmpfs and our working directory; until root_enter(),
- * an absolute path is still the host's and a relative one is the cell's.
+ * Carrying out the plan. The new root is our working directory, so a relative path is the cell's.
+ * An image or a workspace may hold a link where a mount is to go, and no such link is followed.
  */
+#include "cmd/b-cell/mounts.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cmd/b-cell/cell.h"
+#include "common/base/dir.h"
 
-#define FD "/proc/self/fd/%d"
+struct fd_path {
+	char s[32];
+};
 
-static int
-open_layer(int dir, const char *path)
+static struct fd_path
+fd_path(int fd)
 {
-	return openat(dir, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
+	struct fd_path path;
 
-bool
-layers_open(const struct cell *c, struct layers *l)
-{
-	AUTO_CLOSE int tmp = open_layer(AT_FDCWD, "tmp"),
-	               scratch = open_layer(tmp, c->scratch.name.s);
-
-	return ((l->store = open_layer(AT_FDCWD, "store/layers")) >= 0 &&
-	           (l->upper = open_layer(scratch, "upper")) >= 0 &&
-	           (l->work = open_layer(scratch, "work")) >= 0) ||
-	    fail_errno("can't open the layers in the state directory");
-}
-
-/* Layers are named by descriptor, which also keeps the host's paths out of /proc/mounts. */
-static bool
-mount_workspace(struct cell *c, const struct layers *l, const char *at)
-{
-	const char *const *names = c->grant.layers;
-	AUTO_BUF struct buf text = { 0 };
-
-	if (!names[0]) {
-		buf_printf(&text, FD, l->upper);
-		return mount(buf_cstr(&text), at, NULL, MS_BIND, NULL) == 0;
-	}
-	/* Without "volatile", unmounting would sync the whole of the host's file system. */
-	buf_printf(&text, "userxattr,volatile,upperdir=" FD ",workdir=" FD ",lowerdir=" FD,
-	    l->upper, l->work, open_layer(l->store, names[0]));
-	if (names[1])
-		buf_printf(&text, ":" FD, open_layer(l->store, names[1]));
-	/* Where it can't use its work directory, overlayfs mounts all the same, but read-only. */
-	c->no_overlay =
-	    mount("overlay", at, "overlay", 0, buf_cstr(&text)) < 0 || access(at, W_OK) < 0;
-	return !c->no_overlay;
-}
-
-static bool
-make_file(const char *at, const char *content)
-{
-	AUTO_CLOSE int fd = open(at, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-
-	return fd >= 0 && write_all(fd, str(content));
+	snprintf(path.s, sizeof(path.s), FD, fd);
+	return path;
 }
 
 static bool
@@ -69,118 +31,171 @@ bind(const char *source, const char *at)
 	return mount(source, at, NULL, MS_BIND | MS_REC, NULL) == 0;
 }
 
+/* Remove what an image has here, unless it is of this type. The plan has seen to its parents. */
 static bool
-carry_out(struct cell *c, const struct layers *layers, const struct plan_step *s)
+make_way(const struct cell *c, const char *at, mode_t type)
+{
+	struct stat st;
+
+	return !c->grant.image[0] || lstat(at, &st) < 0 || (st.st_mode & S_IFMT) == type ||
+	    remove_tree(AT_FDCWD, at);
+}
+
+static bool
+make_directory(const struct cell *c, const char *at, mode_t mode)
+{
+	return make_way(c, at, S_IFDIR) && (mkdir(at, mode) == 0 || errno == EEXIST);
+}
+
+static bool
+make_file(const struct cell *c, const char *at, const char *content, int how)
+{
+	AUTO_CLOSE int fd = make_way(c, at, S_IFREG)
+	    ? open(at, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC | how, 0644)
+	    : -1;
+
+	return fd >= 0 && write_all(fd, str(content));
+}
+
+/* Open a mount point that the operator chose, making what is missing of it. */
+static int
+make_place(const char *path)
+{
+	const char *name;
+	int fd = open_beneath(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
+
+	if (fd >= 0 || errno != ENOENT)
+		return fd;
+
+	AUTO_BUF struct buf above = { 0 };
+	name = strrchr(path, '/');
+	buf_put(&above, name ? bytes(path, (size_t)(name - path)) : str("."));
+	AUTO_CLOSE int parent = make_place(buf_cstr(&above));
+	name = name ? name + 1 : path;
+	return parent >= 0 && mkdirat(parent, name, 0755) == 0
+	    ? open_beneath(parent, name, O_PATH | O_DIRECTORY, 0)
+	    : -1;
+}
+
+/* A new directory in the tmpfs, when that is not the root. */
+static int
+make_empty(const struct sources *sources, mode_t mode)
+{
+	struct token name = token_new();
+
+	return mkdirat(sources->tmpfs, name.s, mode) == 0 ? open_place(sources->tmpfs, name.s) : -1;
+}
+
+static bool
+mount_private(const struct cell *c, const struct sources *sources, const struct plan_step *s)
+{
+	mode_t mode = streq(s->path, c->grant.home) ? 0700 : 01777;
+	const char *at = s->path + 1;
+
+	return make_directory(c, at, mode) &&
+	    bind(c->grant.image[0] ? fd_path(make_empty(sources, mode)).s : at, at);
+}
+
+static bool
+mount_workspace(struct cell *c, const struct sources *s, const char *path)
+{
+	const int lower[] = { open_place(s->layers, c->grant.layers[0]),
+		open_place(s->layers, c->grant.layers[1]) };
+	AUTO_CLOSE int at = make_place(path);
+
+	if (at < 0 || !c->grant.layers[0])
+		return at >= 0 && bind(fd_path(s->upper).s, fd_path(at).s);
+	/* Where it can't use its work directory, overlayfs mounts all the same, but read-only. */
+	c->no_overlay = !mount_overlay("overlay", fd_path(at).s, lower, s->upper, s->work) ||
+	    access(path, W_OK) < 0;
+	return !c->no_overlay;
+}
+
+/* An overlay with no upper layer must have two lower ones. */
+static bool
+mount_tool(const struct cell *c, const struct sources *s, int tool, const char *path)
+{
+	AUTO_CLOSE int empty =
+	    c->grant.image[0] ? make_empty(s, 0755) : open_place(AT_FDCWD, "." EMPTY_DIRECTORY);
+	AUTO_CLOSE int at = make_place(path);
+
+	return at >= 0 && mount_overlay("tool", fd_path(at).s, (int[]){ tool, empty }, -1, -1);
+}
+
+static bool
+mount_cache(int cache, const char *path)
+{
+	AUTO_CLOSE int at = make_place(path);
+
+	return at >= 0 && bind(fd_path(cache).s, fd_path(at).s);
+}
+
+static bool
+take_step(struct cell *c, const struct sources *sources, const struct plan_step *s, size_t i)
 {
 	const char *at = s->path + 1;
 
 	switch (s->kind) {
 	case PLAN_DIRECTORY:
-		return mkdir(at, 0755) == 0;
+		return make_directory(c, at, 0755);
 	case PLAN_FILE:
-		return make_file(at, s->source);
+	case PLAN_APPEND:
+		return make_file(c, at, s->source, s->kind == PLAN_FILE ? O_TRUNC : O_APPEND);
 	case PLAN_LINK:
-		return symlink(s->source, at) == 0;
-	case PLAN_HOST_DIRECTORY:
-		return mkdir(at, 0755) == 0 && bind(s->source, at);
+		return make_way(c, at, 0) && symlink(s->source, at) == 0;
+	case PLAN_HOST_DIRECTORY: /* read-only at once, or a mount point might be made on the host
+	                           */
+		return make_directory(c, at, 0755) && bind(s->source, at) &&
+		    set_mount_flags(at, AT_RECURSIVE, MOUNT_ATTR_RDONLY, 0);
 	case PLAN_HOST_FILE:
 	case PLAN_DEVICE:
-		return mknod(at, S_IFREG | 0644, 0) == 0 && bind(s->source, at);
+		return make_way(c, at, 0) && mknod(at, S_IFREG | 0644, 0) == 0 &&
+		    bind(s->source, at);
+	case PLAN_TOOL:
+		return mount_tool(c, sources, sources->steps[i], at);
 	case PLAN_HIDE: /* what we can't reach, the workload can't either */
 		return bind(s->source + 1, at) || errno == ENOENT ||
 		    (errno == EACCES && access(at, F_OK) < 0);
 	case PLAN_PRIVATE:
-		return mkdir(at, streq(s->path, c->grant.home) ? 0700 : 01777) == 0 && bind(at, at);
+		return mount_private(c, sources, s);
 	case PLAN_PROC: /* "ptraceable" hides init, whose memory was b-cell's */
-		return mkdir(at, 0755) == 0 &&
+		return make_directory(c, at, 0755) &&
 		    mount("proc", at, "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC,
 		        "hidepid=ptraceable") == 0;
 	case PLAN_TERMINALS:
-		return mkdir(at, 0755) == 0 &&
+		return make_directory(c, at, 0755) &&
 		    mount("devpts", at, "devpts", MS_NOEXEC, "ptmxmode=0666,mode=0620,max=256") ==
 		    0;
+	case PLAN_FIXED_WORKSPACE:
 	case PLAN_WORKSPACE:
-		return mkdir(at, 0755) == 0 && mount_workspace(c, layers, at);
+		return mount_workspace(c, sources, at);
+	case PLAN_CACHE:
+		return mount_cache(sources->steps[i], at);
 	}
 	return false;
 }
 
 static bool
-set_flags(const char *at, unsigned how, uint64_t set, uint64_t clear)
+blame(const struct plan_step *s)
 {
-	struct mount_attr attr = { .attr_set = set, .attr_clr = clear };
-
-	return mount_setattr(AT_FDCWD, at, how, &attr, sizeof(attr)) == 0 ||
-	    fail_errno("mount_setattr on /%s", at);
+	if (s->kind == PLAN_TOOL && errno == EINVAL)
+		return fail(STATUS_UNSEALED,
+		    "can't show %s through overlayfs; if something is mounted "
+		    "beneath it, name the folders that are needed one by one",
+		    s->source);
+	if (errno == ELOOP || errno == ENOTDIR)
+		return fail(
+		    STATUS_UNSEALED, "can't mount at %s: a link or a file is in the way", s->path);
+	return fail_errno("can't set up %s", s->path);
 }
 
-/* Shut everything, submounts too, and then open only what the plan names. */
-static bool
-restrict_mounts(const struct plan *plan)
-{
-	bool ok = set_flags(
-	    ".", AT_RECURSIVE, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, 0);
-
-	for (const struct plan_step *s = plan->steps; ok && s < plan->steps + plan->n; s++) {
-		uint64_t open = (step_is_writable(s) ? MOUNT_ATTR_RDONLY : 0) |
-		    (s->kind == PLAN_DEVICE || s->kind == PLAN_TERMINALS ? MOUNT_ATTR_NODEV : 0);
-
-		ok = !open || set_flags(s->path + 1, 0, 0, open);
-	}
-	return ok;
-}
-
-static bool
-make_root(void)
-{
-	AUTO_CLOSE int fs = fsopen("tmpfs", FSOPEN_CLOEXEC), root = -1;
-
-	return fs >= 0 && fsconfig(fs, FSCONFIG_SET_STRING, "source", ROOT_SOURCE, 0) == 0 &&
-	    fsconfig(fs, FSCONFIG_SET_STRING, "mode", "755", 0) == 0 &&
-	    fsconfig(fs, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0 &&
-	    (root = fsmount(fs, FSMOUNT_CLOEXEC, 0)) >= 0 &&
-	    move_mount(root, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) == 0 && fchdir(root) == 0;
-}
-
-static bool
-follow(struct cell *c, const struct layers *layers, const struct plan *plan, size_t from)
+bool
+plan_follow(struct cell *c, const struct sources *sources, const struct plan *plan, size_t from)
 {
 	umask(0);
-	for (const struct plan_step *s = plan->steps + from; s < plan->steps + plan->n; s++)
-		if (!carry_out(c, layers, s))
-			return fail_errno("can't set up %s", s->path);
+	for (size_t i = from; i < plan->n; i++)
+		if (!take_step(c, sources, &plan->steps[i], i))
+			return blame(&plan->steps[i]);
 	umask(022);
 	return true;
-}
-
-bool
-root_begin(struct cell *c)
-{
-	/* Private, or what the host mounts later would turn up in the cell. */
-	if (mount(NULL, "/", NULL, MS_PRIVATE | MS_REC, NULL) < 0 || !make_root())
-		return fail_errno("can't mount in a user namespace");
-	return follow(c, &(struct layers){ -1, -1, -1 }, c->host, 0);
-}
-
-bool
-root_finish(struct cell *c, const struct layers *layers)
-{
-	char size[32];
-
-	if (!follow(c, layers, &c->plan, c->host->n))
-		return false;
-	/* The one tmpfs also holds /tmp and the other private directories. */
-	snprintf(size, sizeof(size), "size=%" PRId64, c->grant.memory);
-	if (c->grant.memory >= 0 && mount(NULL, ".", NULL, MS_REMOUNT, size) < 0)
-		return fail_errno("can't bound /tmp");
-	return restrict_mounts(&c->plan);
-}
-
-/* This stacks the old root on the new one, from where it is taken away. */
-bool
-root_enter(void)
-{
-	return (syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 &&
-	           chdir("/") == 0) ||
-	    fail_errno("pivot_root");
 }

@@ -8,7 +8,8 @@
 #include <sys/personality.h>
 #include <unistd.h>
 
-#include "cmd/b-cell/cell.h"
+#include "cmd/b-cell/meter.h"
+#include "cmd/b-cell/mounts.h"
 #include "common/base/dir.h"
 #include "common/base/path.h"
 #include "common/store/owner.h"
@@ -133,15 +134,20 @@ see_pivot_root(const struct view *v)
 
 	for (struct mounted m; next_mount(v->arena, &text, &m);) {
 		all += streq(m.point, "/");
-		ours += streq(m.point, "/") && strstr(m.rest, "- tmpfs " ROOT_SOURCE " ");
+		ours += streq(m.point, "/") &&
+		    strstr(m.rest,
+		        v->cell->grant.image[0] ? "- overlay " ROOT_SOURCE " "
+		                                : "- tmpfs " ROOT_SOURCE " ");
 	}
 	return (ours == 1 && all == 1) || differs("the root is not the cell's own");
 }
 
 static bool
-mount_is_planned(const struct plan *plan, const struct mounted *m)
+mount_is_planned(const struct cell *c, const struct mounted *m)
 {
-	bool planned = streq(m->point, "/"), writable = false, devices = false;
+	const struct plan *plan = &c->plan;
+	bool planned = streq(m->point, "/"), writable = planned && c->grant.writable_root,
+	     devices = false;
 
 	for (const struct plan_step *s = plan->steps; s < plan->steps + plan->n; s++) {
 		bool exact = step_is_mount(s) && streq(m->point, s->path);
@@ -161,7 +167,7 @@ see_mounts(const struct view *v)
 	struct str text = str(v->mounts);
 
 	for (struct mounted m; next_mount(v->arena, &text, &m);)
-		if (!mount_is_planned(&v->cell->plan, &m))
+		if (!mount_is_planned(v->cell, &m))
 			return differs(
 			    arena_printf(v->arena, "%s is mounted %s", m.point, m.flags));
 	return true;
@@ -268,20 +274,19 @@ describe(const struct cell *c, struct json *isolation)
 {
 	const struct grant *g = &c->grant;
 	struct json *seccomp = json_set_new(isolation, "seccomp", JSON_OBJECT);
-	struct json *limits = json_set_new(isolation, "limits", JSON_OBJECT);
 
-	json_set_text(seccomp, "profile", g->compat ? "compat" : "strict");
-	json_set_digest(seccomp, "sha256", digest_of(filter_of(g)));
-	json_set_int(json_set_new(isolation, "landlock", JSON_OBJECT), "abi", c->landlock_abi);
+	json_set_text(seccomp, "profile",
+	    is_waived(g, WALL_SECCOMP) ? "none"
+	        : g->compat            ? "compat"
+	                               : "strict");
+	if (!is_waived(g, WALL_SECCOMP))
+		json_set_digest(seccomp, "sha256", digest_of(filter_of(g)));
+	if (!is_waived(g, WALL_LANDLOCK))
+		json_set_int(
+		    json_set_new(isolation, "landlock", JSON_OBJECT), "abi", c->landlock_abi);
 	json_set_text(isolation, "layer", g->layers[0] ? "overlay" : "copy");
 	json_set_int(isolation, "host_uid", workload_owner()->uid);
-	for (const struct limit *l = g->limits; l < g->limits + g->limit_count; l++) {
-		struct json *limit = json_set_new(limits, l->name, JSON_OBJECT);
-
-		json_set_text(limit, "by", "rlimit");
-		json_set_int(limit, "value",
-		    (int64_t)l->value.rlim_cur - (l->resource == RLIMIT_NPROC)); /* less init */
-	}
+	limits_describe(c, json_set_new(isolation, "limits", JSON_OBJECT));
 }
 
 bool
@@ -306,11 +311,14 @@ cell_observe(struct cell *c, struct json *isolation)
 		json_set_text(walls, wall_names[ns->wall], wanted ? "observed" : "off");
 	}
 	for (size_t i = 0; i < LEN(checks); i++) {
-		if (checks[i].see && !checks[i].see(&v))
+		if (checks[i].see && !is_waived(&c->grant, checks[i].wall) && !checks[i].see(&v))
 			return cell_lacks(c, checks[i].wall);
 		json_set_text(walls, wall_names[checks[i].wall],
 		    checks[i].only_reported ? "reported" : "observed");
 	}
+	for (enum wall wall = 0; wall < WALL_COUNT; wall++)
+		if (is_waived(&c->grant, wall))
+			json_set_text(walls, wall_names[wall], "waived");
 	json_set(isolation, "walls", walls);
 	describe(c, isolation);
 	return true;

@@ -1,22 +1,24 @@
 #include "cmd/b-cell/plan.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cmd/b-cell/caches.h"
 #include "common/base/dir.h"
+#include "common/base/error.h"
 #include "common/base/path.h"
 #include "common/record/cell.h"
 
-#define EMPTY_DIRECTORY "/var/empty"
 #define EMPTY_FILE "/etc/fstab"
 
 /* The host's own, where it has them. A link stays a link. */
 static const char *const system_paths[] = { "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
-	"/libx32", "/sys/devices/system/cpu", "/etc/ssl/certs", "/etc/ssl/cert.pem",
-	"/etc/ssl/openssl.cnf", "/etc/maven/m2.conf", "/etc/maven/logging", "/etc/pki/ca-trust",
-	"/etc/pki/tls/certs", "/etc/pki/tls/cert.pem" };
+	"/libx32", "/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf",
+	"/etc/maven/m2.conf", "/etc/maven/logging", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
+	"/etc/pki/tls/cert.pem" };
 
 /* What compilers and interpreters need from /etc. None of it names a user or holds a secret. */
 static const char *const etc_globs[] = { "alternatives", "ld.so.cache", "ld.so.conf*", "ld-musl-*",
@@ -114,17 +116,23 @@ share_etc(struct plan *p)
 
 /* Cover a private place if it happens to lie in a shared one, as /usr/src/app does. */
 static void
-hide(struct plan *p, const char *path)
+hide(struct plan *p, const char *path, bool unless_asked_for)
 {
 	char real[PATH_MAX];
 	struct stat st;
 
 	if (!path || !realpath(path, real) || stat(real, &st) < 0)
 		return;
-	for (size_t i = 0, n = p->n; i < n; i++)
-		if (p->steps[i].kind == PLAN_HOST_DIRECTORY && path_within(real, p->steps[i].path))
-			add(p, PLAN_HIDE, arena_str(p->arena, str(real)),
+	for (size_t i = 0, n = p->n; i < n; i++) {
+		struct plan_step s = p->steps[i];
+
+		if ((s.kind == PLAN_HOST_DIRECTORY || s.kind == PLAN_TOOL) &&
+		    path_within(real, s.source) &&
+		    !(unless_asked_for && s.kind == PLAN_TOOL && streq(real, s.source)))
+			add(p, PLAN_HIDE,
+			    arena_printf(p->arena, "%s%s", s.path, real + strlen(s.source)),
 			    S_ISDIR(st.st_mode) ? EMPTY_DIRECTORY : EMPTY_FILE);
+	}
 }
 
 /* Some accounts' home is /usr/sbin, and a workspace may be /usr/include. Those stay. */
@@ -141,23 +149,90 @@ hide_unless_system(struct plan *p, const char *path)
 	for (size_t i = 0; i < LEN(system); i++)
 		is_system = is_system || glob_match(system[i], rest.p);
 	if (!is_system)
-		hide(p, path);
+		hide(p, path, true);
+}
+
+static void
+hide_private(struct plan *p)
+{
+	const char *private[PRIVATE_PATHS_MAX];
+
+	for (size_t i = 0, n = private_paths(p->arena, private); i < n; i++)
+		hide(p, private[i], false);
+	hide_unless_system(p, getenv("HOME"));
+}
+
+static void
+add_system(struct plan *p, bool from_host, bool proc)
+{
+	for (size_t i = 0; i < LEN(skeleton); i++)
+		if (proc || !path_within(skeleton[i].path, "/proc"))
+			add(p, skeleton[i].kind, skeleton[i].path, skeleton[i].source);
+	share(p, "/sys/devices/system/cpu");
+	for (size_t i = 0; from_host && i < LEN(system_paths); i++)
+		share(p, system_paths[i]);
+	if (from_host)
+		share_etc(p);
 }
 
 void
 plan_for_host(struct arena *arena, struct plan *p)
 {
-	const char *private[PRIVATE_PATHS_MAX];
-
 	*p = (struct plan){ .arena = arena };
-	for (size_t i = 0; i < LEN(skeleton); i++)
-		add(p, skeleton[i].kind, skeleton[i].path, skeleton[i].source);
-	for (size_t i = 0; i < LEN(system_paths); i++)
-		share(p, system_paths[i]);
-	share_etc(p);
-	for (size_t i = 0, n = private_paths(arena, private); i < n; i++)
-		hide(p, private[i]);
-	hide_unless_system(p, getenv("HOME"));
+	add_system(p, true, true);
+	hide_private(p);
+	p->blank = p->n;
+}
+
+static bool
+is_shown(const struct plan *p, const char *path)
+{
+	for (const struct plan_step *s = p->steps; s < p->steps + p->n; s++)
+		if ((s->kind == PLAN_HOST_DIRECTORY || s->kind == PLAN_LINK ||
+		        s->kind == PLAN_TOOL) &&
+		    path_within(path, s->path))
+			return true;
+	return false;
+}
+
+/* A toolchain may know itself by the name that it was given or by its real one, so it gets both. */
+static bool
+add_tool(struct plan *p, const char *path)
+{
+	const char *private[PRIVATE_PATHS_MAX];
+	char real[PATH_MAX], secret[PATH_MAX];
+
+	if (!realpath(path, real))
+		return fail(STATUS_INVALID, "--tool %s: %s", path, strerror(errno));
+	for (size_t i = 0, n = private_paths(p->arena, private); i < n; i++)
+		if (realpath(private[i], secret) && path_within(real, secret))
+			return fail(STATUS_REFUSED,
+			    "--tool %s is in the state directory, which holds the keys", path);
+	if (!path_may_be_mounted(real))
+		return fail(STATUS_INVALID,
+		    "--tool %s leads to %s; name a toolchain's own directory", path, real);
+
+	const char *source = arena_str(p->arena, str(real));
+	if (!is_shown(p, source))
+		add(p, PLAN_TOOL, source, source);
+	if (!is_shown(p, path))
+		add(p, PLAN_TOOL, path, source);
+	return true;
+}
+
+static void
+add_caches(struct plan *p, const struct grant *g)
+{
+	for (size_t i = 0; i < json_count(g->caches); i++) {
+		const char *path = json_to_name(p->arena, json_item(g->caches, i));
+
+		if (path_within(path, "~"))
+			path = arena_printf(p->arena, "%s%s", g->home, path + 1);
+		else if (*path != '/')
+			path = arena_printf(p->arena, "%s/%s", g->mount_point, path);
+		add(p, PLAN_CACHE, path,
+		    arena_printf(p->arena, "caches/%s/" CACHE_FILES, g->caches->members[i].key.p));
+	}
 }
 
 static void
@@ -169,27 +244,30 @@ add_host_text(struct plan *p, const char *path, const char *more)
 	add(p, PLAN_FILE, path, arena_printf(p->arena, "%s\n%s", buf_cstr(&text), more));
 }
 
-void
-plan_for_run(struct arena *a, const struct plan *host, const struct grant *g, struct plan *p)
+/* An image keeps its own users, and gains ours. */
+static void
+add_identity(struct plan *p, const struct grant *g)
 {
+	struct arena *a = p->arena;
 	const char *hosts =
 	    arena_printf(a, "127.0.0.1 localhost %s\n::1 localhost ip6-localhost\n", g->hostname);
+	uid_t id = g->shape.uid;
 
-	*p = (struct plan){ a, host->steps, host->n,
-		host->n }; /* full, so the first add() copies it */
-	hide_unless_system(p, g->workspace);
 	add(p, PLAN_FILE, "/etc/hostname", arena_printf(a, "%s\n", g->hostname));
-	add(p, PLAN_FILE, "/etc/passwd",
-	    arena_printf(a,
-	        "root:x:0:0::/root:/bin/sh\n%s:x:%u:%u::%s:/bin/sh\n"
-	        "nobody:x:65534:65534::/var/empty:/bin/false\n",
-	        g->user, g->shape.uid, g->shape.uid, g->home));
-	add(p, PLAN_FILE, "/etc/group",
-	    arena_printf(a, "root:x:0:\n%s:x:%u:\nnogroup:x:65534:\n", g->user, g->shape.uid));
+	if (!g->image[0]) {
+		add(p, PLAN_FILE, "/etc/passwd",
+		    "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/var/empty:/bin/false\n");
+		add(p, PLAN_FILE, "/etc/group", "root:x:0:\nnogroup:x:65534:\n");
+	}
+	if (id != 0) {
+		add(p, PLAN_APPEND, "/etc/passwd",
+		    arena_printf(a, "%s:x:%u:%u::%s:/bin/sh\n", g->user, id, id, g->home));
+		add(p, PLAN_APPEND, "/etc/group", arena_printf(a, "%s:x:%u:\n", g->user, id));
+	}
 	/* A snapshot keeps no inode numbers or ctimes, and git would read every file again. */
-	add(p, PLAN_FILE, "/etc/gitconfig",
+	add(p, PLAN_APPEND, "/etc/gitconfig",
 	    arena_printf(a,
-	        "[user]\n\tname = %s\n\temail = %s@%s\n"
+	        "\n[user]\n\tname = %s\n\temail = %s@%s\n"
 	        "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n",
 	        g->user, g->user, g->hostname));
 	if (g->shape.network) {
@@ -198,6 +276,25 @@ plan_for_run(struct arena *a, const struct plan *host, const struct grant *g, st
 	} else {
 		add(p, PLAN_FILE, "/etc/hosts", hosts);
 	}
-	add(p, PLAN_PRIVATE, g->home, NULL);
-	add(p, PLAN_WORKSPACE, CELL_WORKSPACE, NULL);
+	add(p, g->writable_root ? PLAN_DIRECTORY : PLAN_PRIVATE, g->home, NULL);
+}
+
+bool
+plan_for_run(struct arena *arena, const struct plan *blank, const struct grant *g, struct plan *p)
+{
+	/* The blank plan's steps are lent as a full array, so the first add() copies them. */
+	*p = g->shape.bespoke ? (struct plan){ .arena = arena }
+	                      : (struct plan){ arena, blank->steps, blank->n, blank->n, blank->n };
+	if (g->shape.bespoke)
+		add_system(p, !g->image[0], g->proc);
+	add_identity(p, g);
+	for (size_t i = 0; i < json_count(g->tools); i++)
+		if (!add_tool(p, json_to_name(arena, json_item(g->tools, i))))
+			return false;
+	if (g->shape.bespoke)
+		hide_private(p);
+	hide_unless_system(p, g->workspace);
+	add(p, g->read_only ? PLAN_FIXED_WORKSPACE : PLAN_WORKSPACE, g->mount_point, NULL);
+	add_caches(p, g);
+	return true;
 }

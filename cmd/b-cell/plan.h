@@ -3,18 +3,26 @@
 
 #include "cmd/b-cell/grant.h"
 
+#define EMPTY_DIRECTORY "/var/empty"
+
 enum step_kind {
 	PLAN_DIRECTORY,
-	PLAN_FILE,           /* `source` is its content */
-	PLAN_LINK,           /* `source` is its target */
+	PLAN_FILE,   /* `source` is its content */
+	PLAN_APPEND, /* the same, after what an image has there */
+	PLAN_LINK,   /* `source` is its target */
+	/* Mounts: */
 	PLAN_HOST_DIRECTORY, /* the host's, read-only */
 	PLAN_HOST_FILE,
+	PLAN_TOOL, /* the same through an overlay, which no socket or FIFO works across */
 	PLAN_HIDE, /* cover what is there with the empty `source` */
 	PLAN_DEVICE,
-	PLAN_PRIVATE, /* an empty directory that may be written */
+	PLAN_FIXED_WORKSPACE,
+	/* Mounts that may be written: */
+	PLAN_PRIVATE, /* an empty directory */
 	PLAN_PROC,
 	PLAN_TERMINALS,
 	PLAN_WORKSPACE,
+	PLAN_CACHE, /* `source` is in the state directory */
 };
 
 struct plan_step {
@@ -27,12 +35,13 @@ struct plan {
 	struct arena *arena;
 	struct plan_step *steps;
 	size_t n, cap;
+	size_t blank; /* how many of the steps a blank cell has taken already */
 };
 
-/* The part that depends on the host alone. */
+/* A blank cell's: the part that depends on the host alone. */
 void plan_for_host(struct arena *, struct plan *);
-/* That, and after it the part for one run. */
-void plan_for_run(struct arena *, const struct plan *host, const struct grant *, struct plan *);
+/* All of one run's. Unless the cell is bespoke, it starts with the blank one. */
+bool plan_for_run(struct arena *, const struct plan *blank, const struct grant *, struct plan *);
 
 static inline bool
 step_is_writable(const struct plan_step *s)

@@ -1,6 +1,7 @@
 #include "cmd/b-cell/relay.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/time.h>
@@ -53,6 +54,26 @@ cancel(struct relay *r, int number)
 		kill(r->cell->init, number);
 }
 
+/* What must go on even while a reader keeps us waiting. */
+static void
+keep_watch(struct relay *r)
+{
+	cancel(r, signal_caught());
+	if (r->over)
+		return;
+	if (!meter_check(r->meter))
+		kill(r->cell->init, SIGNAL_OVER_LIMIT);
+	if (r->cell->terminal >= 0)
+		terminal_follow_size(&r->terminal);
+}
+
+static void
+take_stop(struct relay *r)
+{
+	terminal_suspend(&r->terminal);
+	kill(r->cell->init, SIGNAL_RESUME);
+}
+
 static void
 take_report(struct relay *r)
 {
@@ -62,6 +83,8 @@ take_report(struct relay *r)
 		r->over = true;
 	else if (r->end.kind == REPORT_NO_EXEC)
 		r->exec_errno = r->end.value;
+	else if (r->end.kind == REPORT_STOPPED)
+		take_stop(r);
 	else if (r->end.kind >= REPORT_ENDED && sender == r->cell->init)
 		r->over = r->reported = true;
 	if (r->reported && r->end.kind == REPORT_ENDED && !r->cancelled_by)
@@ -85,7 +108,7 @@ write_live(struct relay *r, int fd, struct str data)
 		data = str_from(data, n < 0 ? 0 : (size_t)n);
 		if (!r->over && poll(&(struct pollfd){ r->cell->channel, POLLIN, 0 }, 1, 0) > 0)
 			take_report(r);
-		cancel(r, signal_caught());
+		keep_watch(r);
 		if (n < 0 && monotonic_ms() > r->give_up_at) {
 			errno = EPIPE;
 			return false;
@@ -101,7 +124,7 @@ pass_output(struct relay *r, int i)
 	int *pipe = &r->cell->ours[i], left = 0;
 	ssize_t n = read(*pipe, block, sizeof(block));
 
-	if (n == 0)
+	if (n == 0 || (n < 0 && errno == EIO)) /* how a terminal ends */
 		close_fd(pipe);
 	if (n <= 0)
 		return n < 0 && errno == EINTR;
@@ -115,6 +138,8 @@ pass_output(struct relay *r, int i)
 	     left -= (int)n)
 		capture_add(&r->captures[i], bytes(block, (size_t)n));
 	close_fd(pipe);
+	if (r->cell->terminal >= 0)
+		cancel(r, SIGHUP);
 	return false;
 }
 
@@ -148,8 +173,15 @@ give_input(struct relay *r)
 
 	if (n > 0)
 		r->unsent = str_from(r->unsent, (size_t)n);
-	if (r->unsent.n == 0 && (r->live[IN] < 0 || r->input_ended))
-		close_fd(&r->cell->ours[IN]);
+	if (r->unsent.n || (r->live[IN] >= 0 && !r->input_ended))
+		return;
+	/* Twice, since the first only ends a line that had no newline. */
+	if (r->cell->terminal >= 0 && r->cell->ours[IN] >= 0)
+		write_all(r->cell->ours[IN],
+		    bytes(
+		        (char[]){ terminal_end_key(&r->terminal), terminal_end_key(&r->terminal) },
+		        2));
+	close_fd(&r->cell->ours[IN]);
 }
 
 static bool
@@ -173,13 +205,15 @@ take_turn(struct relay *r)
 	};
 	int64_t left = r->give_up_at - monotonic_ms();
 
-	poll(fds, LEN(fds), (int)min64(left < 0 ? 0 : left, 1000));
+	poll(fds, LEN(fds), (int)min64(left < 0 ? 0 : left, TICK_MS));
 	if (fds[CHANNEL].revents)
 		take_report(r);
 	if (r->over)
 		return false;
-	/* With the next stage gone there can be no receipt, so the work should not go on. */
-	cancel(r, signal_caught() ? signal_caught() : fds[NEXT_STAGE].revents ? SIGTERM : 0);
+	keep_watch(r);
+	if (fds[NEXT_STAGE]
+	        .revents) /* with that gone there can be no receipt, so the work should end */
+		cancel(r, SIGTERM);
 	if (fds[IN].revents)
 		take_input(r);
 	give_input(r);
@@ -191,11 +225,12 @@ take_turn(struct relay *r)
 }
 
 static void
-relay_start(struct relay *r, struct cell *c, const int live[3], struct str input)
+relay_start(
+    struct relay *r, struct cell *c, struct meter *meter, const int live[3], struct str input)
 {
 	static const char *const names[] = { "stdin", "stdout", "stderr" };
 
-	*r = (struct relay){ .cell = c, .unsent = input };
+	*r = (struct relay){ .cell = c, .meter = meter, .unsent = input };
 	r->give_up_at = monotonic_ms() + c->grant.timeout_ms + PATIENCE_MS;
 	for (int i = IN; i <= ERR; i++) {
 		r->live[i] = i == IN && input.p ? -1 : live[i];
@@ -205,15 +240,21 @@ relay_start(struct relay *r, struct cell *c, const int live[3], struct str input
 	/* We keep the reading end of its input, to learn afterwards how much it left. */
 	close_fd(&c->theirs[OUT]);
 	close_fd(&c->theirs[ERR]);
+	if (c->terminal >= 0) {
+		terminal_join(&r->terminal, c->terminal, r->live[IN], live[OUT]);
+		dup3(c->terminal, c->ours[IN], O_CLOEXEC);
+		dup3(c->terminal, c->ours[OUT], O_CLOEXEC);
+	}
 	give_input(r);
 }
 
 bool
-relay_run(struct relay *r, struct cell *c, const int streams[3], struct str input)
+relay_run(
+    struct relay *r, struct cell *c, struct meter *meter, const int streams[3], struct str input)
 {
 	bool live = streams[OUT] >= 0;
 
-	relay_start(r, c, streams, input);
+	relay_start(r, c, meter, streams, input);
 	if (live)
 		set_ticking(true);
 	cell_release(c);
@@ -227,6 +268,7 @@ relay_run(struct relay *r, struct cell *c, const int streams[3], struct str inpu
 			continue;
 	if (live)
 		set_ticking(false);
+	terminal_restore(&r->terminal);
 	return r->reported;
 }
 

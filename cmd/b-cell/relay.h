@@ -2,7 +2,8 @@
 #pragma once
 
 #include "cmd/b-cell/capture.h"
-#include "cmd/b-cell/cell.h"
+#include "cmd/b-cell/meter.h"
+#include "cmd/b-cell/terminal.h"
 
 struct relay {
 	int live[3]; /* the caller's own streams, or -1 */
@@ -12,6 +13,8 @@ struct relay {
 	int trouble[3]; /* errno, if the caller's stream failed; EPIPE if its reader left */
 
 	struct cell *cell;
+	struct meter *meter;
+	struct terminal terminal;
 	int64_t give_up_at; /* by when init should long have ended it all */
 	int cancelled_by;   /* a signal, or 0 */
 
@@ -25,6 +28,6 @@ struct relay {
  * Release the cell, and return when no process of the workload is left. `input`, unless its .p is
  * NULL, takes the place of the caller's own.
  */
-bool relay_run(struct relay *, struct cell *, const int live[3], struct str input);
+bool relay_run(struct relay *, struct cell *, struct meter *, const int live[3], struct str input);
 /* Store the streams, and describe in `run` those that it does not describe already. */
 bool relay_finish(struct relay *, const struct store *, struct unsynced *, struct json *run);

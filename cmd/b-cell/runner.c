@@ -6,10 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/b-cell/order.h"
 #include "cmd/b-cell/relay.h"
 #include "common/base/clock.h"
 #include "common/base/signals.h"
 #include "common/record/permit.h"
+#include "common/store/lease.h"
 #include "common/store/owner.h"
 
 /* An older blank cell may show system files that have since been replaced. */
@@ -20,11 +22,14 @@ enum {
 struct run {
 	struct runner *runner;
 	struct record *record;
-	struct json *section, *order;
+	struct json *section, *order, *system;
 	struct str input;
 	int spent;
 
 	struct workspace workspace;
+	struct snapshot_reader image;
+	struct caches caches;
+	struct meter meter;
 	struct relay relay;
 	struct cell cell;
 };
@@ -40,7 +45,7 @@ runner_open(struct runner *r)
 	cell_clear(&r->next);
 	cell_clear(&r->last);
 	plan_for_host(&r->arena, &r->host);
-	r->system = system_describe(&r->arena, &r->host);
+	r->controllers = cgroups_open();
 	return true;
 }
 
@@ -62,16 +67,16 @@ runner_finish(void *runner)
 }
 
 static bool
-take_blank(struct runner *r, struct shape shape, struct cell *c)
+get_cell(struct runner *r, const struct json *order, struct shape shape, struct cell *c)
 {
-	if (r->next.init > 0 && r->next.shape.network == shape.network &&
+	if (r->next.init > 0 && !shape.bespoke && r->next.shape.network == shape.network &&
 	    r->next.shape.uid == shape.uid && monotonic_ms() - r->next.born_ms < BLANK_LIFE_MS) {
 		*c = r->next;
 		cell_clear(&r->next);
 		return true;
 	}
 	cell_dispose(&r->next, &r->store);
-	return cell_begin(c, &r->store, &r->host, shape);
+	return cell_begin_for(c, &r->store, &r->host, order);
 }
 
 static bool
@@ -79,14 +84,16 @@ try_cell(struct run *run, struct shape shape)
 {
 	struct runner *r = run->runner;
 
-	if (!take_blank(r, shape, &run->cell) ||
-	    !workspace_prepare(r, &run->cell, &run->workspace, run->order) ||
-	    !cell_order(&run->cell, run->record->arena, run->order))
+	workspace_order(&run->workspace, run->order);
+	if (!get_cell(r, run->order, shape, &run->cell) ||
+	    !workspace_prepare(r, &run->cell, &run->workspace) ||
+	    !cell_order(&run->cell, run->order))
 		return false;
 	/* The rest is done while the cell is busy. A second request makes a third likely. */
-	if (r->runs > 0)
+	if (r->runs > 0 && !shape.bespoke)
 		runner_anticipate(r, shape);
 	cell_dispose(&r->last, &r->store);
+	run->system = system_describe(r, &run->cell, run->record->arena);
 	return permit_sync(run->spent) && cell_await_ready(&run->cell);
 }
 
@@ -96,7 +103,7 @@ build_cell(struct run *run)
 	struct json *isolation = json_new(run->record->arena, JSON_OBJECT);
 	struct grant grant;
 
-	if (!order_read(run->record->arena, run->order, &grant))
+	if (!grant_read(run->record->arena, run->order, &grant))
 		return false;
 
 	bool ready = try_cell(run, grant.shape);
@@ -161,6 +168,8 @@ judge(struct run *run)
 		    (double)run->cell.grant.timeout_ms / 1000);
 	if (cancelled)
 		return fail(STATUS_FAILED, "cancelled by signal %d", relay->cancelled_by);
+	if (run->meter.exceeded)
+		return fail(STATUS_FAILED, "over the limit that cell.%s sets", run->meter.exceeded);
 	if (!WIFEXITED(status))
 		return fail(STATUS_FAILED, "killed by signal %d (%s)", WTERMSIG(status),
 		    strsignal(WTERMSIG(status)));
@@ -183,6 +192,8 @@ store_results(struct run *run)
 	if (input)
 		json_set(run->section, "stdin", json_copy(run->record->arena, input));
 
+	workspace_forget_mount_points(&run->workspace, &run->cell.plan);
+
 	bool streams = relay_finish(&run->relay, store, &unsynced, run->section);
 	return outputs_collect(run->runner, &run->workspace,
 	           json_at(record, "decision.grant.export.out"), &unsynced, run->section) &&
@@ -200,14 +211,20 @@ execute(struct run *run)
 	if (signal_caught())
 		return fail(STATUS_FAILED, "cancelled: never started");
 
-	bool reported = relay_run(&run->relay, &run->cell, run->runner->live, run->input);
+	meter_start(&run->meter, &run->cell, &run->caches);
+	bool reported =
+	    relay_run(&run->relay, &run->cell, &run->meter, run->runner->live, run->input);
+	close_fd(&run->meter.proc);
 	if (run->relay.exec_errno)
 		return cant_execute(run, run->relay.exec_errno, true);
 
 	json_set_bool(section, "started", true);
 	json_set_text(json_set_new(section, "exe", JSON_OBJECT), "path", run->cell.grant.exe);
 	json_set_digest(json_get(section, "exe"), "sha256", exe);
-	json_set(section, "system", run->runner->system);
+	json_set(section, "system", run->system);
+	if (run->cell.grant.terminal)
+		json_set_bool(section, "terminal", true);
+	meter_finish(&run->meter, reported ? &run->relay.end : NULL, section);
 	json_set_text(json_set_new(section, "egress", JSON_OBJECT), "mode",
 	    run->cell.grant.shape.network ? "host" : "none");
 	json_set_new(section, "labels", JSON_ARRAY);
@@ -227,21 +244,34 @@ runner_work(void *runner, struct record *r)
 		return fail(STATUS_ERROR, "its job died or could not start, and it may have run");
 	}
 
-	struct run run = { .runner = runner, .record = r };
+	struct run run = { .runner = runner,
+		.record = r,
+		.image = { { -1, -1 } },
+		.workspace.reader = { { -1, -1 } } };
 	const struct store *store = &run.runner->store;
 	const char *input = json_text_at(r->json, "request.stdin.sha256");
+	UNUSED AUTO_LEASE int lease =
+	    lease_hold(&store->state, json_text_at(r->json, "context.nonce"));
 	AUTO_CLOSE int spent = run.spent = permit_spend(&store->state, r);
 
-	if (spent < 0 || !(run.order = order_make(store, r)) ||
-	    (input && !blob_read_salted(store, input, r->arena, &run.input)))
+	if (spent < 0 || (input && !blob_read_salted(store, input, r->arena, &run.input)))
 		return false;
 	run.section = json_set_new(r->json, "run", JSON_OBJECT);
 	json_set_bool(run.section, "started", false);
 	json_set_text(run.section, "end", "unstarted");
 	cell_clear(&run.cell);
 
-	bool ok = workspace_open(runner, r, &run.workspace) && build_cell(&run) && execute(&run);
+	if ((run.order = order_make(&run.runner->snapshots, r, &run.image)))
+		json_set_bool(run.order, "terminal", run.runner->terminal);
+
+	bool ok = run.order && workspace_open(runner, r, &run.workspace) &&
+	    caches_take(store, json_at(run.order, "cell.caches"), &run.caches, run.section) &&
+	    build_cell(&run) && execute(&run);
+	if (!run.relay.reported)
+		cell_kill(&run.cell);
+	caches_release(&run.caches);
 	snapshot_close(&run.workspace.reader);
+	snapshot_close(&run.image);
 	/*
 	 * Clearing up takes the kernel a while, so it is left for later; but not after an error,
 	 * which may be a full disk on which the receipt has yet to find room.

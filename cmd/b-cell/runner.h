@@ -1,16 +1,18 @@
 #pragma once
 
 #include "cmd/b-cell/cell.h"
+#include "common/record/record.h"
 #include "common/store/snapshot.h"
 
 struct runner {
 	struct store store;
 	struct snapshots snapshots;
 	int live[3]; /* from --stdio, or -1 */
+	bool terminal;
+	unsigned controllers; /* that a cell's cgroup can have */
 
 	struct arena arena;
 	struct plan host;
-	struct json *system;
 	bool no_overlay; /* it would not mount once, and is not tried again */
 
 	struct cell next; /* blank, if there is one */
@@ -35,9 +37,13 @@ struct workspace {
 };
 
 bool workspace_open(const struct runner *, const struct record *, struct workspace *);
-/* Make the cell's writable layer fit the snapshot, or else fill it with a copy; and say which. */
-bool workspace_prepare(
-    const struct runner *, const struct cell *, struct workspace *, struct json *order);
+/* Say in the order whether the cell gets the snapshot's layers, or a copy. */
+void workspace_order(const struct workspace *, struct json *order);
+/* Make the cell's writable layer fit the snapshot, or else fill it with that copy. */
+bool workspace_prepare(const struct runner *, const struct cell *, struct workspace *);
+
+/* After the run: the folders that were made for caches are none of the workload's changes. */
+void workspace_forget_mount_points(const struct workspace *, const struct plan *);
 
 /* outputs.c: store what the workload changed, and describe it in `run`. */
 bool outputs_collect(const struct runner *, const struct workspace *, const struct json *globs,
@@ -49,5 +55,11 @@ bool changes_find(int upper, bool is_copy, struct manifest *inputs, struct manif
 /* exe.c: hash the file that the cell is about to execute. Reports through errno. */
 bool exe_hash(const struct runner *, const struct cell *, struct digest *);
 
-/* system.c: what the workload gets from the host that no digest covers. */
-struct json *system_describe(struct arena *, const struct plan *);
+/* The same for an open file; a large one is read only once. */
+bool file_digest(const struct runner *, int fd, bool on_host, struct digest *);
+
+/* system.c: the host, and what the workload gets from it that no digest covers. */
+struct json *system_describe(const struct runner *, const struct cell *, struct arena *);
+
+/* check.c: try the whole set-up, print how each wall fares, and return an exit status. */
+int check_host(struct runner *, bool as_json);

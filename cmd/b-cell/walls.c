@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cmd/b-cell/cell.h"
+#include "cmd/b-cell/inside.h"
 #include "common/store/owner.h"
 #include "common/walls/landlock.h"
 #include "filters.h"
@@ -39,7 +39,7 @@ namespace_refused(const struct namespace *ns)
 	    STATUS_UNSEALED, "%s; this host or container bars it, see b-cell(1)", strerror(errno));
 }
 
-/* No id is root in this namespace, so changing to one keeps the capabilities that we have in it. */
+/* We were nobody in this namespace, so changing to an id of it keeps our capabilities there. */
 bool
 become_user(uid_t id)
 {
@@ -54,6 +54,10 @@ raise_loopback(void)
 	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ifreq lo = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING };
 
+	/* Port 80 here is nobody else's. A container may not let us say so. */
+	AUTO_CLOSE int ports =
+	    open("/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY | O_CLOEXEC);
+	write_all(ports, str("0"));
 	return (fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &lo) == 0) ||
 	    fail_errno("can't bring up loopback");
 }
@@ -61,8 +65,9 @@ raise_loopback(void)
 bool
 fix_identity(const struct grant *g)
 {
-	if (sethostname(g->hostname, strlen(g->hostname)) < 0 ||
-	    setdomainname("(none)", strlen("(none)")) < 0)
+	if (!is_waived(g, WALL_UTS_NS) &&
+	    (sethostname(g->hostname, strlen(g->hostname)) < 0 ||
+	        setdomainname("(none)", strlen("(none)")) < 0))
 		return fail_errno("can't set the host name");
 	return personality(g->aslr ? PER_LINUX : ADDR_NO_RANDOMIZE) >= 0 ||
 	    fail(STATUS_UNSEALED, "can't turn ASLR off: %s; a policy may say cell.aslr: true",
@@ -88,13 +93,29 @@ filter_of(const struct grant *g)
 	                 : bytes(strict_filter, sizeof(strict_filter));
 }
 
+/*
+ * The filter shows renames to a listener (rename.c). Without /proc that could do nothing, and in
+ * some containers there can't be one; renames are then simply allowed.
+ */
 bool
-load_seccomp(const struct grant *g)
+load_seccomp(struct cell *c)
 {
-	struct str filter = filter_of(g);
-	struct sock_fprog program = { (unsigned short)(filter.n / sizeof(struct sock_filter)),
-		(void *)filter.p };
+	enum {
+		WAIT_KILLABLE_RECV = 1 << 5
+	};
+	struct str filter = filter_of(&c->grant);
+	struct sock_filter *code = (void *)arena_str(c->plan.arena, filter);
+	struct sock_fprog program = { (unsigned short)(filter.n / sizeof(*code)), code };
 
+	if (c->grant.proc && (c->grant.layers[0] || c->grant.writable_root))
+		c->renames = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+		    SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE_RECV, &program);
+	if (c->renames > 0)
+		return true;
+	c->renames = -1;
+	for (size_t i = 0; i < program.len; i++)
+		if (code[i].code == (BPF_RET | BPF_K) && code[i].k == SECCOMP_RET_USER_NOTIF)
+			code[i].k = SECCOMP_RET_ALLOW;
 	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0 ||
 	    fail_errno("can't load a filter");
 }
@@ -117,9 +138,11 @@ enter_landlock(struct cell *c)
 
 	if (!ok)
 		return fail(STATUS_UNSEALED,
-		    "%s; it needs Linux 5.19 or later, with landlock among the lsm= modules",
+		    "%s; it needs Linux 5.19 or later, with landlock among the lsm= modules, or "
+		    "else cell.waive: [landlock]",
 		    strerror(errno));
-	ok = landlock_allow(&l, AT_FDCWD, "/", MAY_READ | MAY_RUN) &&
+	ok = landlock_allow(
+	         &l, AT_FDCWD, "/", MAY_READ | MAY_RUN | (c->grant.writable_root ? MAY_EDIT : 0)) &&
 	    landlock_allow(&l, AT_FDCWD, "/dev", MAY_WRITE);
 	for (const struct plan_step *s = c->plan.steps; ok && s < c->plan.steps + c->plan.n; s++)
 		if (step_is_writable(s))

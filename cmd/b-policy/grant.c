@@ -83,6 +83,7 @@ build(const struct policy *p, struct rule *rule, const struct json *flags)
 	json_set_bool(json_get(grant, "export"), "allowed", !sandbox);
 	if (sandbox) {
 		json_set_text(cell, "network", "none");
+		json_set_new(cell, "waive", JSON_ARRAY);
 		json_set_new(cell, "caches", JSON_OBJECT); /* which would outlast the run */
 	} else {
 		/* The host's values override the policy's, but not a flag's. */
@@ -135,7 +136,8 @@ grants_hide_values(struct policy *p, const struct store *store, const unsigned c
 
 		for (size_t i = 0; i < json_count(env); i++) {
 			if (!blob_put_salted(store, secret, "a grant",
-			        json_to_bytes(p->arena, json_item(env, i)), &d))
+			        json_to_bytes(p->arena, json_item(env, i)), &d) ||
+			    !blob_hold(store, d))
 				return false;
 			json_set_digest(env, env->members[i].key.p, d);
 		}

@@ -160,7 +160,10 @@ parse_host_path(struct arena *arena, const struct setting *s, const char *text)
 		path = arena_printf(arena, "%s/%s", cwd, path);
 	if (*path == '/')
 		path = path_clean(arena, path);
-	if (stat(path, &st) < 0)
+	/* An image may be named as PATH:TAG. */
+	bool tagged = streq(s->key, "image") &&
+	    stat(arena_str(arena, bytes(path, strcspn(path, ":"))), &st) == 0;
+	if (!tagged && stat(path, &st) < 0)
 		error_set(STATUS_INVALID, "%s: %s", path, strerror(errno));
 	else if (s->kind == KIND_TOOLS &&
 	    (!S_ISDIR(st.st_mode) || strchr(path, ':') || !path_may_be_mounted(path)))

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/b-run/run.h"
@@ -8,6 +9,7 @@
 
 static const struct flag flags[] = {
 	{ 'o', "receipt", "FILE", "save the receipt here, not in the state directory" },
+	{ 't', "terminal", NULL, "give the command a private terminal" },
 	{ 'n', "dry-run", NULL, "print the pipeline, and run nothing" },
 	{ 'q', "quiet", NULL, "no closing summary; only errors" },
 	{ 0 },
@@ -98,6 +100,7 @@ main(int argc UNUSED, char **argv)
 	struct pipeline p = { .arena = &arena, .receipt_to = -1 };
 	struct outcome outcome = { 0 };
 	const char *receipt_file = NULL;
+	struct stat st;
 	bool dry = false, exports = false;
 
 	for (enum place place = CANON; place < PLACES; place++)
@@ -109,7 +112,11 @@ main(int argc UNUSED, char **argv)
 			command_add(&p, is_in(context_flags, cli.flag) ? CANON : POLICY,
 			    arena_printf(&arena, "--%s%s%s", cli.flag->name, cli.value ? "=" : "",
 			        cli.value ? cli.value : ""));
-		outcome.dir = flag == 'C' ? cli.value : outcome.dir;
+		if (flag == 't')
+			command_add(&p, CELL, "-t");
+		if (flag == 'C') /* an archive's outputs go to the current directory */
+			outcome.dir =
+			    stat(cli.value, &st) == 0 && S_ISREG(st.st_mode) ? "." : cli.value;
 		outcome.key = p.key = flag == FLAG_KEY ? cli.value : p.key;
 		receipt_file = flag == 'o' ? cli.value : receipt_file;
 		exports |= flag == FLAG_OUT || flag == FLAG_APPLY;

@@ -60,6 +60,9 @@ bool receipt_can_be_saved(const char *file);
 /* Returns where it went: `file`, or else a new file in the state directory. */
 const char *receipt_save(struct arena *, const char *file, struct str receipt);
 
+/* hint.c: if the host has this command, say which --tool flags would bring it in. */
+void hint_at_tool(struct arena *, const char *name);
+
 /* summary.c */
 struct outcome {
 	const struct json *record;       /* from b-verify */

@@ -84,9 +84,12 @@ outcome_tell(struct arena *a, const struct outcome *o)
 	bool own_doing = failed &&
 	    (json_to_int(json_get(run, "exit"), 0) ||
 	        json_to_int(json_get(run, "signal"), 0) == SIGPIPE) &&
-	    !streq(json_text_at(run, "end"), "timeout") && json_get(run, "outputs");
+	    !streq(json_text_at(run, "end"), "timeout") && json_get(run, "outputs") &&
+	    !json_get(run, "limit");
 	if (reason && !own_doing)
 		say("%s%s%s", failed ? "" : status, failed ? "" : ": ", reason);
+	if (streq(json_text_at(run, "end"), "not-found") && !json_at(o->record, "inputs.image"))
+		hint_at_tool(a, json_to_name(a, json_item(json_at(o->record, "request.argv"), 0)));
 	if (o->quiet || !seal || !o->receipt)
 		return;
 	if (streq(json_text_at(o->record, "decision.verdict"), "sandbox"))

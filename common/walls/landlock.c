@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +16,9 @@
 #define FS_TRUNCATE (1ULL << 14)
 #define FS_IOCTL_DEV (1ULL << 15)
 #define FS_RESOLVE_UNIX (1ULL << 16) /* never granted: it only guards sockets made outside */
+#define FS_OF_FILES                                                                                \
+	(LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE |                               \
+	    LANDLOCK_ACCESS_FS_WRITE_FILE | FS_TRUNCATE | FS_IOCTL_DEV)
 #define NET_BIND_AND_CONNECT_TCP 3ULL
 #define SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS 3ULL
 
@@ -75,14 +79,18 @@ landlock_start(struct landlock *l, bool allow_tcp)
 bool
 landlock_allow(const struct landlock *l, int dir, const char *path, unsigned access)
 {
-	AUTO_CLOSE int fd = openat(dir, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct landlock_path_beneath_attr rule = { .parent_fd = fd };
+	AUTO_CLOSE int fd = *path ? openat(dir, path, O_PATH | O_CLOEXEC) : -1;
+	struct landlock_path_beneath_attr rule = { .parent_fd = *path ? fd : dir };
+	struct stat st;
 
+	if (rule.parent_fd < 0 || fstat(rule.parent_fd, &st) < 0)
+		return false;
 	for (size_t i = 0; i < LEN(meanings); i++)
 		if (access & meanings[i].access)
 			rule.allowed_access |= meanings[i].rights & l->handled;
-	return fd >= 0 &&
-	    syscall(SYS_landlock_add_rule, l->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+	if (!S_ISDIR(st.st_mode))
+		rule.allowed_access &= FS_OF_FILES;
+	return syscall(SYS_landlock_add_rule, l->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
 bool
@@ -100,8 +108,7 @@ confine(const struct place *places, size_t count)
 	bool ok = landlock_start(&l, false) && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 
 	for (size_t i = 0; ok && i < count; i++)
-		ok =
-		    places[i].dir == -1 || landlock_allow(&l, places[i].dir, ".", places[i].access);
+		ok = places[i].dir == -1 || landlock_allow(&l, places[i].dir, "", places[i].access);
 	if (ok)
 		landlock_enter(&l);
 	close_fd(&l.fd);

@@ -23,7 +23,7 @@ enum {
 	LANDLOCK_ABI_NEEDED = 2
 };
 
-/* These report through errno. */
+/* These report through errno. A place is a directory or a file; the path "" is `dir` itself. */
 bool landlock_start(struct landlock *, bool allow_tcp);
 bool landlock_allow(const struct landlock *, int dir, const char *path, unsigned access);
 bool landlock_enter(struct landlock *);

@@ -15,6 +15,7 @@
 #include <sys/socket.h>
 
 #include "cmd/b-cell/gen/syscalls.h"
+#include "cmd/b-cell/gen/unwatched.h"
 #include "common/base/base.h"
 
 #define ALLOW SCMP_ACT_ALLOW
@@ -117,6 +118,10 @@ common(uint32_t otherwise)
 	    seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), "other ABIs");
 	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary tree");
 	each(filter, REFUSE, always_refused);
+	each(filter, SCMP_ACT_NOTIFY, "rename renameat ");
+	check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(renameat2), 1,
+	          SCMP_A5(SCMP_CMP_NE, RENAME_UNWATCHED)),
+	    "renameat2");
 	/* Typing into a terminal. */
 	when(filter, REFUSE, SCMP_SYS(ioctl), 1, INT_BITS, TIOCSTI);
 	when(filter, REFUSE, SCMP_SYS(ioctl), 1, INT_BITS, TIOCLINUX);
@@ -133,6 +138,9 @@ strict(void)
 
 	each(filter, ALLOW, strict_allows);
 	each(filter, REFUSE, strict_refuses);
+	check(seccomp_rule_add(
+	          filter, ALLOW, SCMP_SYS(renameat2), 1, SCMP_A5(SCMP_CMP_EQ, RENAME_UNWATCHED)),
+	    "renameat2");
 	no_flags(filter, SCMP_SYS(clone), NAMESPACES);
 	no_flags(filter, SCMP_SYS(unshare), NAMESPACES | TIME_NAMESPACE);
 	/* A process may set only its own limits. With init's it could pass for a fault of the host.
@@ -181,6 +189,7 @@ print(const char *name, scmp_filter_ctx filter)
 int
 main(void)
 {
+	check(seccomp_api_set(5), "notifications"); /* whatever the kernel that builds us has */
 	printf("/* Made by cmd/b-cell/gen/mkfilter.c. */\n");
 	print("strict_filter", strict());
 	print("compat_filter", compat());

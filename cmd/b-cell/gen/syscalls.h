@@ -8,7 +8,7 @@ static const char strict_allows[] =
     "openat2 creat close close_range dup dup2 dup3 fcntl flock pipe pipe2 splice tee sendfile "
     "copy_file_range stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 "
     "getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir mknod mknodat link linkat symlink "
-    "symlinkat readlink readlinkat unlink unlinkat rename renameat renameat2 chmod fchmod fchmodat "
+    "symlinkat readlink readlinkat unlink unlinkat chmod fchmod fchmodat "
     "fchmodat2 chown fchown lchown fchownat umask utime utimes utimensat futimesat truncate "
     "ftruncate fallocate fadvise64 readahead fsync fdatasync sync syncfs sync_file_range "
     "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr "

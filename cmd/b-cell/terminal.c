@@ -1,0 +1,76 @@
+#include "cmd/b-cell/terminal.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+static void
+set_mode(int fd, const struct termios *mode)
+{
+	while (tcsetattr(fd, TCSANOW, mode) < 0 && errno == EINTR)
+		continue;
+}
+
+static void
+make_raw(struct terminal *t)
+{
+	struct termios raw;
+
+	if (!(t->raw = tcgetattr(t->input, &t->saved) == 0))
+		return;
+	raw = t->saved;
+	cfmakeraw(&raw);
+	set_mode(t->input, &raw);
+}
+
+void
+terminal_join(struct terminal *t, int master, int input, int output)
+{
+	*t = (struct terminal){
+		.master = master, .input = input, .output = output, .size = { 24, 80, 0, 0 }
+	};
+	make_raw(t);
+	if (t->raw)
+		set_mode(master, &t->saved);
+	ioctl(master, TIOCSWINSZ, &t->size);
+	terminal_follow_size(t);
+}
+
+void
+terminal_follow_size(struct terminal *t)
+{
+	struct winsize size;
+
+	if ((ioctl(t->input, TIOCGWINSZ, &size) == 0 || ioctl(t->output, TIOCGWINSZ, &size) == 0) &&
+	    memcmp(&size, &t->size, sizeof(size)) != 0) {
+		t->size = size;
+		ioctl(t->master, TIOCSWINSZ, &size);
+	}
+}
+
+/* Only the job in front of a terminal is one that a shell is there to resume. */
+void
+terminal_suspend(struct terminal *t)
+{
+	if (!t->raw || tcgetpgrp(t->input) != getpgrp())
+		return;
+	terminal_restore(t);
+	kill(0, SIGTSTP);
+	make_raw(t);
+}
+
+char
+terminal_end_key(const struct terminal *t)
+{
+	struct termios mode;
+
+	return (char)(tcgetattr(t->master, &mode) == 0 ? mode.c_cc[VEOF] : CEOF);
+}
+
+void
+terminal_restore(struct terminal *t)
+{
+	if (t->raw)
+		set_mode(t->input, &t->saved);
+	t->raw = false;
+}

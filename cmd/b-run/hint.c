@@ -1,0 +1,85 @@
+/* When a command is on the host but not in the cell, find the flags that would bring it in. */
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/b-run/run.h"
+#include "common/base/error.h"
+#include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/record/cell.h"
+
+static bool
+is_program(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+}
+
+static const char *
+find_on_host(struct arena *arena, const char *name)
+{
+	const char *path = getenv("PATH");
+	struct str rest = str(arena_printf(arena, "%s:", path ? path : "")), dir;
+
+	if (strchr(name, '/'))
+		return *name == '/' && is_program(name) ? path_clean(arena, name) : NULL;
+	while (str_cut(&rest, ':', &dir)) {
+		const char *file = arena_printf(arena, "%.*s/%s", (int)dir.n, dir.p, name);
+
+		if (*dir.p == '/' && is_program(file))
+			return path_clean(arena, file);
+	}
+	return NULL;
+}
+
+/* A program in bin/ mostly needs the folders beside that; but some of those hold credentials. */
+static const char *
+toolchain_of(struct arena *arena, const char *program)
+{
+	static const char *const personal[] = { ".", ".local", ".cargo", "go" };
+	const char *dir = path_clean(arena, arena_printf(arena, "%s/..", program));
+	const char *above = path_clean(arena, arena_printf(arena, "%s/..", dir)),
+	           *home = getenv("HOME");
+
+	if (path_within(program, "/nix/store"))
+		return "/nix/store";
+	for (size_t i = 0; home && *home == '/' && i < LEN(personal); i++)
+		if (streq(
+		        above, path_clean(arena, arena_printf(arena, "%s/%s", home, personal[i]))))
+			return dir;
+	return streq(strrchr(dir, '/'), "/bin") && path_may_be_mounted(above) ? above : dir;
+}
+
+static void
+add_flag(struct buf *out, const char *dir)
+{
+	if (path_within(dir, "/usr"))
+		return;
+	buf_puts(out, " --tool ");
+	text_quote(out, str(dir));
+}
+
+void
+hint_at_tool(struct arena *arena, const char *name)
+{
+	const char *program = name ? find_on_host(arena, name) : NULL, *home = getenv("HOME");
+	AUTO_BUF struct buf flags = { 0 };
+	char real[PATH_MAX];
+
+	if (!program || !realpath(program, real))
+		return;
+
+	const char *dir = toolchain_of(arena, program);
+	add_flag(&flags, dir);
+	if (!path_within(real, dir))
+		add_flag(&flags, toolchain_of(arena, real));
+	if (home && is_program(arena_printf(arena, "%s/rustup", dir)))
+		add_flag(&flags,
+		    getenv("RUSTUP_HOME") ? getenv("RUSTUP_HOME")
+		                          : arena_printf(arena, "%s/.rustup", home));
+	if (flags.n)
+		say("%s is on the host, but not in the cell; add%s", program, buf_cstr(&flags));
+}
