@@ -142,7 +142,7 @@ stored() {
 
 @test "output that can't be passed on fails the run" {
 	run -125 bash -c 'b-run -q echo hello >/dev/full'
-	same "$output" "b-run: error: can't pass on the command's output: No space left on device"
+	same "$output" "b-run: error: can't pass on the command's stdout: No space left on device"
 }
 
 @test "b-cell holds under 16 MiB while a command prints 1 GiB" {

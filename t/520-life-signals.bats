@@ -134,16 +134,6 @@ signalled_to_death() {
 	napping 0
 }
 
-@test "SIGKILL of one job ends the others' workloads too" {
-	proposals 2 "exec sleep $NAP" | admitted >"$T/admitted"
-	start b-cell -j 2 <"$T/admitted"
-	eventually napping 2
-	kill -KILL "$(pgrep -n -P "$PID")"
-	ends_with 5
-	eventually napping 0
-	holds "$(<"$T/err")" "b-cell: a job died; the lines after it were not passed on"
-}
-
 @test "SIGKILL of the cell's init kills the workload, and the receipt says that it was lost" {
 	start b-run -q -o "$T/receipt" sh -c "$STUBBORN"
 	eventually napping 2

@@ -102,7 +102,7 @@ the ledger proof is damaged"
 	b-seal keygen other.pem >other.pub
 	run -6 --separate-stderr b-verify -k other.pub "$T/receipt"
 	same "$stderr" "b-verify: $T/receipt: line 1: forged: the key $(field .verified.key) is \
-not trusted; if it should be, name its file"
+not trusted; if it should be, name its file with --key"
 	run -0 b-verify -k other.pub -k "$T/key.pub" "$T/receipt"
 	cat other.pub "$T/key.pub" >both.pub
 	run -0 b-verify -k both.pub "$T/receipt"
