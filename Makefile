@@ -46,6 +46,10 @@ build/bin/%: $$(call objects,cmd/$$*) build/libcommon.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LINK_WITH) -o $@ $^ $(LIBS)
 
+# libarchive needs a dozen other libraries, and their fixes should reach it without a rebuild.
+build/bin/b-unpack: LINK = -pie
+build/bin/b-unpack: LIBS += -larchive -lz
+
 build/obj/cmd/b-cell/walls.o: build/gen/filters.h
 
 build/gen/filters.h: $(wildcard cmd/b-cell/gen/*) | configured
