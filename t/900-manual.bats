@@ -57,6 +57,7 @@ examples() {
 @test "the examples of b-policy(1) run" { examples b-policy.1; }
 @test "the examples of b-run(1) run" { examples b-run.1; }
 @test "the examples of b-seal(1) run" { examples b-seal.1; }
+@test "the examples of b-unpack(1) run" { examples b-unpack.1; }
 @test "the examples of b-verify(1) run" { examples b-verify.1; }
 @test "the examples of bulkhead-ledger(5) run" { examples bulkhead-ledger.5; }
 @test "the examples of bulkhead-manifest(5) run" { examples bulkhead-manifest.5; }
