@@ -42,7 +42,9 @@ read_limits(const struct json *cell, unsigned cgroup, struct grant *g)
 	add_limit(g, "core_size", RLIMIT_CORE, 0, 0);
 	add_limit(g, "cpu_seconds", RLIMIT_CPU, cpu, cpu + 1); /* SIGXCPU, then SIGKILL */
 	add_limit(g, "memory", RLIMIT_DATA, cgroup & CGROUP_MEMORY ? -1 : g->memory, g->memory);
-	add_limit(g, "processes", RLIMIT_NPROC, g->processes + 1, g->processes + 1); /* and init */
+	/* One more for init; and another if a cgroup counts too, so that it sees the refusal. */
+	int64_t processes = g->processes + (cgroup & CGROUP_PIDS ? 2 : 1);
+	add_limit(g, "processes", RLIMIT_NPROC, processes, processes);
 	add_limit(g, "descriptors", RLIMIT_NOFILE, descriptors, descriptors);
 	add_limit(g, "file_size", RLIMIT_FSIZE, file_size, file_size);
 }

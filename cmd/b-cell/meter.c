@@ -59,7 +59,7 @@ take_sample(struct meter *m)
 	const struct grant *g = &m->cell->grant;
 	struct cgroup_usage exact;
 	struct usage now = { 0 };
-	bool whole = m->proc < 0 || sample_processes(m->proc, &now);
+	bool whole = m->proc >= 0 && sample_processes(m->proc, &now);
 
 	cgroup_measure(&m->cell->cgroup, &exact);
 	raise_to(&now.cpu_ms, exact.cpu_ms);
@@ -67,6 +67,8 @@ take_sample(struct meter *m)
 	 * question. */
 	if (g->memory >= 0 && now.memory > g->memory && !(m->cell->cgroup.enforced & CGROUP_MEMORY))
 		note_excess(m, "memory", now.memory = sample_private_memory(m->proc), g->memory);
+	raise_to(&now.memory, now.nameless);
+	note_excess(m, "memory", now.nameless, g->memory);
 	raise_to(&m->peak.cpu_ms, now.cpu_ms);
 	raise_to(&m->peak.memory, now.memory);
 	raise_to(&m->peak.processes, now.processes);

@@ -10,6 +10,7 @@
 
 struct usage {
 	int64_t cpu_ms, memory, processes, descriptors, file_size, disk;
+	int64_t nameless; /* in open files that are in memory and have no name, as a memfd */
 };
 
 struct meter {

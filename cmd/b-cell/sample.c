@@ -50,8 +50,11 @@ sample_descriptors(int process, struct buf *deleted, struct usage *u)
 			continue;
 
 		AUTO_CLOSE int file = openat(dirfd(d), name, O_PATH | O_CLOEXEC);
-		if (fstatfs(file, &fs) == 0 && fs.f_type != TMPFS_MAGIC &&
-		    is_new(deleted, st.st_ino))
+		if (fstatfs(file, &fs) < 0 || !is_new(deleted, st.st_ino))
+			continue;
+		if (fs.f_type == TMPFS_MAGIC)
+			u->nameless += st.st_blocks * SECTOR;
+		else
 			count_file(&st, u);
 	}
 	u->descriptors = count > u->descriptors ? count : u->descriptors;
