@@ -8,6 +8,7 @@ admit:
     - clamscan
     - --database=/var/lib/clamav
     - --recursive
+    - --max-dir-recursion=2048  # or what lies more than 15 folders deep would pass
     - --infected                # print findings alone, which become the refusal's reason
     - --no-summary
     - --alert-exceeds-max       # or a file too big to scan would pass

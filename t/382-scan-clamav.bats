@@ -28,6 +28,15 @@ clamav() {
 		"$(digest "$(command -v clamscan)") $(digest "$T/db/own.ndb")"
 }
 
+@test "the example makes ClamAV look as deep as admission does" {
+	local deep
+	deep=$(printf 'd/%.0s' {1..40})
+	clamav "$T/db"
+	mkdir -p "$deep"
+	echo "$MARK" >"${deep}bad"
+	stopped rejected "$REJECTED (exit 1): workspace/${deep}bad: $FOUND"
+}
+
 @test "ClamAV can unpack an archive to look in it" {
 	clamav "$T/db"
 	tar czf clean.tar.gz file
