@@ -52,12 +52,12 @@ invalid() {
 }
 
 @test "bad context flags are wrong use" {
-	touch file
+	mkfifo pipe
 	run -2 b-canon -C absent true
 	same "$output" \
 		"b-canon: workspace absent: No such file or directory; name a directory with -C"
-	run -2 b-canon -C file true
-	same "$output" "b-canon: workspace file is not a directory; name one with -C"
+	run -2 b-canon -C pipe true
+	same "$output" "b-canon: workspace pipe is not a directory or an archive; name one with -C"
 	run -2 b-canon --label secrte true
 	holds "$output" 'unknown label "secrte"; the nearest is "secret"'
 	run -2 b-canon --meta =x true

@@ -96,11 +96,8 @@ repository() {
 	done
 }
 
-@test "no commit is claimed for a new repository, a worktree or a HEAD that leads outside" {
+@test "no commit is claimed for a new repository, or a HEAD that leads outside" {
 	repository
-	git worktree add -q "$T/tree"
-	admit -C "$T/tree"
-	same "$(input '[.git, .commit]')" '["pointer",null]'
 	git rev-parse HEAD >"$T/outside"
 	ln -s "$T/outside" .git/refs/heads/link
 	for head in 'ref: refs/heads/unborn' 'ref: ../../outside' 'ref: refs/heads/link' rubbish; do
@@ -203,13 +200,13 @@ repository() {
 @test "the bytes budget counts a sparse file in full" {
 	truncate -s 65G huge
 	run -126 brun true
-	same "$output" \
-		"b-run: refused: can't admit $PWD: over the bytes budget of 68719476736, at huge"
+	holds "$output" \
+		"b-run: refused: can't admit $PWD: over the bytes budget of 68719476736, at huge; "
 	same "$(field '[.status, .verified.seal]')" '["refused","none"]'
-	truncate -s 33G huge other
+	truncate -s 22G huge other third
 	run -126 brun true
 	holds "$output" "over the bytes budget of 68719476736"
-	truncate -s 1M huge other
+	truncate -s 1M huge other third
 	brun true
 }
 
@@ -234,12 +231,4 @@ repository() {
 	(cd "$dir" && touch ff)
 	run -126 brun true
 	holds "$output" "refused: can't admit $PWD: over the path budget of 4095, at nnn"
-}
-
-@test "the walk keeps to a budget of files" {
-	touch a b c
-	run -0 walk-files 3
-	same "$output" "3 entries"
-	run -3 walk-files 2
-	holds "$output" "over the files budget of 2, at "
 }

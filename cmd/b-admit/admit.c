@@ -10,7 +10,7 @@
 #include "cmd/b-admit/scan.h"
 #include "common/base/dir.h"
 
-static bool
+bool
 within_private(const struct admit *a, int top)
 {
 	AUTO_CLOSE int dir = openat(top, ".", O_PATH | O_CLOEXEC);
@@ -58,6 +58,8 @@ admit_workspace(const struct admit *a, const struct record *r, const struct json
 {
 	struct json *exclude = json_at(r->json, "decision.grant.admit.exclude"), *inputs;
 
+	if (json_at(r->json, "context.from"))
+		return admit_from(a, r);
 	if (json_at(r->json, "decision.grant.root.workspace"))
 		inputs = admit_image_folder(a, r, image);
 	else if (!(inputs = admit_host(a, r)) && error_status() != STATUS_FAILED)

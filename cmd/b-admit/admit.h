@@ -13,7 +13,17 @@ struct admit {
 	size_t private_count;
 };
 
+/* main.c */
+bool admit_open(struct admit *);
+
+/* diff.c: the verb, which takes main()'s argv. */
+int diff_main(char **argv);
+
+/* from.c: snapshot the tree that context.from names, and return `inputs`. */
+struct json *admit_from(const struct admit *, const struct record *);
+
 /* admit.c */
+bool within_private(const struct admit *, int dir);
 bool admit_work(void *admit, struct record *);
 
 /* directory.c: snapshot the directory `top`, whose path this is, and return `inputs`. */

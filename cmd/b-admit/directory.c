@@ -11,18 +11,19 @@
 #include <unistd.h>
 
 #include "cmd/b-admit/memory.h"
+#include "cmd/b-admit/progress.h"
+#include "cmd/b-admit/source.h"
 #include "common/base/clock.h"
 #include "common/base/dir.h"
+#include "common/base/signals.h"
 
 /* Making a file costs about as much as copying this many bytes. */
 enum {
 	COST_OF_ENTRY = 16 * KiB
 };
 
-struct source {
-	const struct admit *admit;
-	const struct budget *budget;
-	int top;
+struct copier {
+	struct source *source;
 	atomic_bool unsettled;  /* some file could change again without stat(2) showing it */
 	_Atomic int64_t copied; /* counted anew, since a file may have grown after the walk */
 };
@@ -43,7 +44,7 @@ settled(int fd, const struct stat *st)
 }
 
 static void
-distrust(struct source *s, struct entry *e)
+distrust(struct copier *s, struct entry *e)
 {
 	e->seen = (struct identity){ 0 };
 	s->unsettled = true;
@@ -51,7 +52,7 @@ distrust(struct source *s, struct entry *e)
 
 /* It is closed to us, or is no longer what the walk found. */
 static bool
-omit(struct source *s, struct entry *e)
+omit(struct copier *s, struct entry *e)
 {
 	if (errno != EACCES && errno != ENOENT && errno != ELOOP && errno != ENOTDIR &&
 	    errno != EINVAL && errno != ENXIO)
@@ -63,36 +64,63 @@ omit(struct source *s, struct entry *e)
 }
 
 static bool
-fill(void *source, struct entry *e, int layer)
+go_on(void *copier, int64_t size)
 {
-	struct source *s = source;
+	const struct copier *s = copier;
+
+	progress_add(0, size);
+	return !signal_caught() && budget_in_time(&s->source->how.budget, "");
+}
+
+static bool
+copy_file(struct copier *s, struct entry *e, int fd, int layer)
+{
+	const struct budget *budget = &s->source->how.budget;
+
+	if (!budget_spend(budget, &s->copied, e->size, e->path))
+		return false;
+	if (layer_put_watched(layer, e, fd, &(struct watcher){ go_on, s }))
+		return true;
+	if (errno == ECANCELED && budget_in_time(budget, e->path))
+		error_set(STATUS_FAILED, "cancelled: never started");
+	return false;
+}
+
+static bool
+fill(void *copier, struct entry *e, int layer)
+{
+	struct copier *s = copier;
+	const struct walk *how = &s->source->how;
 	char target[PATH_MAX];
 	struct stat st;
+	int64_t size;
 
+	progress_add(1, 0);
+	if (!budget_in_time(&how->budget, e->path))
+		return false;
 	if (e->type == ENTRY_LINK) {
 		if (changed_just_now(e->seen.ctime))
 			distrust(s, e);
-		return entry_read_link(s->top, e->path, target) ? layer_put_link(layer, e, target)
-		                                                : omit(s, e);
+		return source_read_link(s->source, e, target) ? layer_put_link(layer, e, target)
+		                                              : omit(s, e);
 	}
 
-	AUTO_CLOSE int fd = entry_open(s->top, e->path, &st);
+	AUTO_CLOSE int fd = source_open(s->source, e, &st, &size);
 	if (fd < 0)
 		return omit(s, e);
-	/* The walk decided that this name may be admitted; a file renamed onto it since may not be.
-	 */
-	for (size_t i = 0; i < s->admit->private_count; i++) {
+	/* The walk let this name in; a file that was renamed onto it since may be private. */
+	for (size_t i = 0; i < how->omit_count; i++) {
 		errno = ENOENT;
-		if (same_file(&st, &s->admit->private[i]))
+		if (same_file(&st, &how->omit[i]))
 			return omit(s, e);
 	}
 
 	bool as_walked = same_time(st.st_ctim, e->seen.ctime) && st.st_ino == e->seen.ino;
 	entry_from_stat(e, &st);
+	e->size = size;
 	if (!as_walked || !settled(fd, &st))
 		distrust(s, e);
-	return budget_in_time(s->budget, e->path) &&
-	    budget_spend(s->budget, &s->copied, e->size, e->path) && layer_put_file(layer, e, fd);
+	return copy_file(s, e, fd, layer);
 }
 
 static bool
@@ -133,9 +161,19 @@ inherit(struct manifest *tree, const struct manifest *base, struct memory *memor
 	return false;
 }
 
+static int64_t
+bytes_to_copy(const struct manifest *tree)
+{
+	int64_t total = 0;
+
+	for (size_t i = 0; i < tree->n; i++)
+		total += tree->entries[i].inherited ? 0 : tree->entries[i].size;
+	return total;
+}
+
 /* Write the layer in `scratch`, and move it into the store unless an equal snapshot is there. */
 static bool
-build(const struct admit *a, struct source *source, const struct scratch *scratch,
+build(const struct admit *a, struct copier *copier, const struct scratch *scratch,
     struct manifest *tree, struct memory *memory)
 {
 	AUTO_MANIFEST struct manifest base = { 0 };
@@ -146,7 +184,8 @@ build(const struct admit *a, struct source *source, const struct scratch *scratc
 
 	if (!partial)
 		manifest_free(&base);
-	if (layer < 0 || !layer_write(layer, tree, partial ? &base : NULL, fill, source))
+	progress_phase("copying", bytes_to_copy(tree));
+	if (layer < 0 || !layer_write(layer, tree, partial ? &base : NULL, fill, copier))
 		return false;
 	manifest_free(&base);
 	inputs_note_omitted(tree, memory->inputs);
@@ -179,33 +218,41 @@ still_stored(const struct admit *a, const struct json *inputs)
 	    faccessat(a->store.blobs, digest_hex(sum.times).s, F_OK, 0) == 0;
 }
 
-struct json *
-admit_directory(const struct admit *a, struct arena *arena, const struct budget *budget, int top,
-    const char *path)
+static struct json *
+take_snapshot(const struct admit *a, struct source *source, const char *path)
 {
-	struct walk how = { .budget = *budget, .omit = a->private, .omit_count = a->private_count };
-	struct source source = { .admit = a, .budget = budget, .top = top };
-	AUTO_MANIFEST struct manifest tree = { 0 };
+	struct digest fingerprint = fingerprint_of(&source->tree);
+	struct copier copier = { .source = source };
 	struct scratch scratch;
 	struct memory memory;
 
-	if (!tree_walk(top, &how, &tree))
-		return NULL;
-
-	struct digest fingerprint = fingerprint_of(&tree);
-	memory_load(a, arena, path, &memory);
+	memory_load(a, source->arena, path, &memory);
 	if (digest_eq(fingerprint, memory.fingerprint) && still_stored(a, memory.inputs))
 		return memory.inputs;
 
 	signal(SIGIO, SIG_IGN); /* how the kernel would ask for a lease back */
-	manifest_sort(&tree);
-	memory.inputs = json_new(arena, JSON_OBJECT);
-	bool ok =
-	    scratch_new(a->store.tmp, &scratch) && build(a, &source, &scratch, &tree, &memory);
+	manifest_sort(&source->tree);
+	memory.inputs = json_new(source->arena, JSON_OBJECT);
+	bool ok = scratch_new(a->store.tmp, &scratch) &&
+	    build(a, &copier, &scratch, &source->tree, &memory);
 	scratch_drop(a->store.tmp, &scratch);
 	if (!ok)
 		return NULL;
-	memory.fingerprint = source.unsettled ? (struct digest){ 0 } : fingerprint;
-	memory_save(a, arena, &memory);
+	memory.fingerprint = copier.unsettled ? (struct digest){ 0 } : fingerprint;
+	memory_save(a, source->arena, &memory);
 	return memory.inputs;
+}
+
+struct json *
+admit_directory(const struct admit *a, struct arena *arena, const struct budget *budget, int top,
+    const char *path)
+{
+	AUTO_SOURCE struct source source = { 0 };
+	struct json *inputs = source_list(&source, a, arena, budget, top, path)
+	    ? take_snapshot(a, &source, path)
+	    : NULL;
+
+	if (inputs && source.gitdir)
+		json_set_text(inputs, "gitdir", source.gitdir);
+	return inputs;
 }

@@ -8,7 +8,7 @@
 
 static const struct flag flags[] = { QUIET_FLAG, { 0 } };
 
-static bool
+bool
 admit_open(struct admit *a)
 {
 	const char *paths[PRIVATE_PATHS_MAX];
@@ -28,6 +28,7 @@ main(int argc UNUSED, char **argv)
 	struct cli cli = {
 		.tool = "b-admit",
 		.usage = "usage: b-admit [flags]\n"
+		         "       b-admit diff [flags] receipt [directory]\n"
 		         "       b-admit gc [-n] [--size SIZE] [--caches]\n"
 		         "       b-admit pin [-k KEY] [receipt ...]\n"
 		         "       b-admit unpin nonce|receipt ...\n"
@@ -40,6 +41,8 @@ main(int argc UNUSED, char **argv)
 		.step = STEP_ADMIT, .tool = &a, .work = lease_work, .filter.slow = true
 	};
 
+	if (streq(argv[1], "diff"))
+		return diff_main(argv);
 	if (streq(argv[1], "gc"))
 		return gc_main(argv);
 	if (streq(argv[1], "pin") || streq(argv[1], "unpin"))

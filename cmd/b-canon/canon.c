@@ -144,6 +144,7 @@ canon_work(void *canon, struct record *r)
 	json_set_text(request, "capability", "process.exec");
 	if (!check_members(proposal) || !take_argv(json_get(proposal, "argv"), request) ||
 	    !take_folder(proposal, "dir", request) || !take_folder(proposal, "cwd", request) ||
+	    (json_get(c->context, "from") && !from_take_dir(c, request)) ||
 	    !take_env(c, json_get(proposal, "env"), request) ||
 	    !take_stdin(c, json_get(proposal, "stdin"), request) ||
 	    !section_fits(request, "request"))

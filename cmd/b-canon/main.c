@@ -92,13 +92,15 @@ main(int argc UNUSED, char **argv)
 	};
 	AUTO_ARENA struct arena arena = { 0 };
 	struct canon c = { .stage = { .step = STEP_CANON, .tool = &c, .work = canon_work } };
-	const char *dir = ".";
+	const char *dir = NULL, *from = NULL;
 
 	c.context = default_context(&arena);
 	cli_start(&cli, argv);
 	for (int flag; (flag = cli_next(&cli));) {
 		if (flag == 'C')
 			dir = cli.value;
+		else if (flag == FLAG_FROM)
+			from = cli.value;
 		else if (flag == FLAG_ACTOR || flag == FLAG_TASK)
 			json_set_text(c.context, cli.flag->name, cli.value);
 		else if (flag == FLAG_LABEL)
@@ -110,8 +112,10 @@ main(int argc UNUSED, char **argv)
 	}
 	if (cli.count)
 		c.stage.filter.only_line = proposal_for(&arena, cli.operands);
-	if (!set_workspace(c.context, dir) || !section_fits(c.context, "context") ||
-	    !store_open(&c.store) || !stage_open(&c.stage, &c.store.state))
+	if ((from && !from_read(&c, from)) ||
+	    ((dir || !from) && !set_workspace(c.context, dir ? dir : ".")) ||
+	    !section_fits(c.context, "context") || !store_open(&c.store) ||
+	    !stage_open(&c.stage, &c.store.state))
 		return cli_failure();
 	confine((struct place[]){ { c.store.blobs, MAY_EDIT }, { c.store.tmp, MAY_EDIT } }, 2);
 	return stage_run(&c.stage);

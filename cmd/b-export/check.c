@@ -78,10 +78,24 @@ may_write(const struct transfer *t, const char *path)
 	}
 }
 
+/* Is it what was admitted, or what an export of an earlier step would have put there? */
+static bool
+is_known(const struct transfer *t, const struct entry *now)
+{
+	const struct entry *e = manifest_find(&t->inputs, str(now->path));
+
+	if (e && entry_same_content(now, e))
+		return true;
+	for (e = manifest_find(&t->between, str(now->path));
+	     e && e != t->between.entries + t->between.n && streq(e->path, now->path); e++)
+		if (entry_same_content(now, e))
+			return true;
+	return false;
+}
+
 static bool
 check(struct transfer *t, struct entry *e)
 {
-	const struct entry *admitted = manifest_find(&t->inputs, str(e->path));
 	struct entry now;
 
 	if (!look(t, e, &now))
@@ -89,7 +103,7 @@ check(struct transfer *t, struct entry *e)
 	e->seen = now.seen;
 	if ((e->inherited = entry_same_content(&now, e)))
 		return true;
-	if (now.type != ENTRY_DELETED && (!admitted || !entry_same_content(&now, admitted)))
+	if (now.type != ENTRY_DELETED && !is_known(t, &now))
 		return fail(STATUS_REFUSED,
 		    "%s has changed since the run took its inputs, and is not "
 		    "overwritten; " ELSEWHERE,

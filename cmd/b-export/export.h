@@ -11,8 +11,9 @@ struct transfer {
 	const char *workspace; /* the directory that the operator chose, with no link in its path */
 	const char *path;      /* of `top`: the workspace, or the request's `dir` in it */
 
-	struct manifest inputs; /* the tree as it was admitted */
-	struct manifest wanted; /* what is to be written or deleted */
+	struct manifest inputs;  /* the tree as it was admitted, at a chain's first step */
+	struct manifest between; /* all that earlier steps made of it; a path may repeat */
+	struct manifest wanted;  /* what is to be written or deleted */
 	int64_t written, deleted, withheld;
 };
 

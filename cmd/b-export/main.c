@@ -63,14 +63,18 @@ start(void *exporter)
 	return true;
 }
 
-/* A receipt says what was made, but only the operator says where it goes. */
+/*
+ * A receipt says what was made, but only the operator says where it goes. What came from an archive
+ * or an image has no place on the host to go back to, and so goes here.
+ */
 static bool
 open_tree(const struct exporter *x, const struct json *record, struct transfer *t)
 {
 	const char *workspace = json_to_name(t->arena, json_at(record, "context.workspace"));
-	const char *dir = json_to_name(t->arena, json_at(record, "request.dir"));
+	bool has_place = inputs_from_directory(record);
+	const char *dir = has_place ? json_to_name(t->arena, json_at(record, "request.dir")) : NULL;
 
-	if (!x->top_given && !streq(workspace, x->path))
+	if (has_place && !x->top_given && !streq(workspace, x->path))
 		return fail(STATUS_INVALID,
 		    "the run's workspace was %s; go there, or say where to write with -C",
 		    workspace);
@@ -111,6 +115,10 @@ static bool export(const struct exporter *x, struct arena *arena, const struct j
 	if (!json_is_true(json_get(grant, "allowed")))
 		return fail(
 		    STATUS_REFUSED, "the verdict was sandbox, which lets nothing be exported");
+	if (json_at(record, "context.from") &&
+	    !json_is_true(json_at(record, "context.from.exportable")))
+		return fail(STATUS_REFUSED,
+		    "an earlier step's verdict was sandbox, which lets nothing be exported");
 
 	bool ok = open_tree(x, record, &t) && transfer_select(&t, record, x->globs, everything) &&
 	    transfer_check(&t) && transfer_write(&t);
@@ -118,6 +126,7 @@ static bool export(const struct exporter *x, struct arena *arena, const struct j
 		tell(x, &t);
 	close_fd(&t.top);
 	manifest_free(&t.inputs);
+	manifest_free(&t.between);
 	manifest_free(&t.wanted);
 	return ok;
 }

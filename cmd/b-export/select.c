@@ -10,6 +10,38 @@ load(const struct transfer *t, const struct json *section, struct manifest *m)
 	return !section || (summary_read(section, &sum) && manifest_load(t->store, &sum, m));
 }
 
+/* Lay one more step's changes over those so far. Deletions stay, since they are yet to be done. */
+static bool
+add_step(const struct transfer *t, const struct json *outputs, struct manifest *all,
+    struct manifest *log)
+{
+	AUTO_MANIFEST struct manifest step = { 0 }, before = *all;
+
+	*all = (struct manifest){ 0 };
+	if (!load(t, outputs, &step))
+		return false;
+	manifest_merge(&before, &step, all);
+	for (size_t i = 0; log && i < step.n; i++)
+		manifest_add(log, &step.entries[i]);
+	return true;
+}
+
+/* The tree on the host has seen none of a chain's steps, or any of them. */
+static bool
+load_changes(struct transfer *t, const struct json *record, struct manifest *all)
+{
+	const struct json *from = json_at(record, "context.from"),
+	                  *earlier = json_get(from, "changes");
+
+	if (!load(t, from ? json_get(from, "origin") : json_get(record, "inputs"), &t->inputs))
+		return false;
+	for (size_t i = 0; i < json_count(earlier); i++)
+		if (!add_step(t, json_item(earlier, i), all, &t->between))
+			return false;
+	manifest_sort(&t->between);
+	return add_step(t, json_at(record, "run.outputs"), all, NULL);
+}
+
 /* Mark, as `inherited`, the offered entries that a glob given to b-export covers. */
 static bool
 mark_covered(const struct transfer *t, struct manifest *offered, const char *glob)
@@ -47,8 +79,7 @@ transfer_select(
 	AUTO_MANIFEST struct manifest offered = { 0 }, declared = { 0 };
 	struct protection protection;
 
-	if (!load(t, json_get(record, "inputs"), &t->inputs) ||
-	    !load(t, json_at(record, "run.outputs"), &offered) ||
+	if (!load_changes(t, record, &offered) ||
 	    !load(t, json_at(record, "run.outputs.declared"), &declared))
 		return false;
 

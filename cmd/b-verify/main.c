@@ -15,7 +15,7 @@ enum {
 
 static const struct flag flags[] = {
 	{ 'k', "key", "FILE", "trust the public keys in FILE, and not this host's" },
-	{ FLAG_REQUIRE, "require", "seal=LEVEL", "held, mediated or any" },
+	{ FLAG_REQUIRE, "require", "WHAT", "seal=held, seal=mediated, seal=any or chain" },
 	{ FLAG_COUNT, "count", "N", "there must be exactly N different receipts" },
 	{ FLAG_TEXT, "text", NULL, "print a summary for people in place of JSON" },
 	QUIET_FLAG,
@@ -25,7 +25,8 @@ static const struct flag flags[] = {
 struct verifier {
 	struct trust trust;
 	const char *seal; /* what --require asked for, if anything */
-	bool text;
+	bool chain, text;
+	struct steps steps;
 	int64_t count;   /* what --count asked for, or 0 */
 	struct buf seen; /* for that, the start of each receipt's digest */
 };
@@ -72,7 +73,7 @@ work(void *verifier, struct record *r)
 		r->status = receipt.status;
 		record_worsen(r);
 	}
-	if (!meets_requirements(v, r))
+	if (!step_holds(r->json) || !meets_requirements(v, r))
 		record_worsen(r);
 }
 
@@ -87,6 +88,7 @@ write_record(void *verifier, struct record *r, struct buf *out)
 			random_fill(d.b, sizeof(uint64_t));
 		buf_put(&v->seen, bytes(d.b, sizeof(uint64_t)));
 	}
+	steps_add(&v->steps, r->json);
 	if (v->text) {
 		summary_for_people(out, r->arena, r->json);
 	} else {
@@ -127,7 +129,8 @@ required_seal(const struct cli *cli)
 
 	if (!str_skip(&level, "seal=") ||
 	    (!streq(level.p, "held") && !streq(level.p, "mediated") && !streq(level.p, "any")))
-		cli_misuse(cli, "--require takes seal=held, seal=mediated or seal=any, not \"%s\"",
+		cli_misuse(cli,
+		    "--require takes seal=held, seal=mediated, seal=any or chain, not \"%s\"",
 		    cli->value);
 	return level.p;
 }
@@ -153,7 +156,9 @@ main(int argc UNUSED, char **argv)
 	for (int flag; (flag = cli_next(&cli));) {
 		if (flag == 'k' && !trust_add_file(&v.trust, cli.value))
 			return cli_failure();
-		if (flag == FLAG_REQUIRE && (!v.seal || !streq(required_seal(&cli), "any")))
+		if (flag == FLAG_REQUIRE && streq(cli.value, "chain"))
+			v.chain = true;
+		else if (flag == FLAG_REQUIRE && (!v.seal || !streq(required_seal(&cli), "any")))
 			v.seal = required_seal(&cli);
 		if (flag == FLAG_COUNT)
 			v.count = cli_number(&cli, 1, JSON_INT_MAX);
@@ -162,8 +167,8 @@ main(int argc UNUSED, char **argv)
 	}
 	filter.files = cli.operands;
 
-	int status = filter_run(&filter);
+	int status = filter_run(&filter), steps = (int)steps_check(&v.steps, v.chain);
 	if (v.count && !count_is_right(&v) && cli_failure() > status)
 		status = STATUS_INVALID;
-	return status;
+	return steps > status ? steps : status;
 }

@@ -15,6 +15,8 @@ seal_flaw(struct arena *arena, const struct json *record)
 		const char *state =
 		    json_to_text(json_get(json_get(isolation, "walls"), wall_names[i]));
 
+		if (streq(state, "waived"))
+			return arena_printf(arena, "the policy waived the %s wall", wall_names[i]);
 		if (!streq(state, "observed") && !streq(state, "reported"))
 			return arena_printf(arena, "the %s wall was not up", wall_names[i]);
 	}
@@ -28,7 +30,8 @@ verified_section(struct arena *arena, const struct receipt *r)
 {
 	struct json *v = json_new(arena, JSON_OBJECT),
 	            *unpinned = json_set_new(v, "unpinned", JSON_ARRAY);
-	const struct json *shared = json_at(r->record, "run.system.shared");
+	const struct json *shared = json_at(r->record, "run.system.shared"),
+	                  *caches = json_at(r->record, "run.caches");
 	bool ran = json_is_true(json_at(r->record, "run.started"));
 
 	bool may_have_run = ran || streq(json_text_at(r->record, "run.end"), "lost");
@@ -42,6 +45,11 @@ verified_section(struct arena *arena, const struct receipt *r)
 	                                      : "held");
 	for (size_t i = 0; ran && i < json_count(shared); i++)
 		json_push(unpinned, json_item(shared, i));
+	for (size_t i = 0; ran && i < json_count(caches); i++) {
+		const char *name = json_text_at(json_item(caches, i), "name");
+
+		json_push_text(unpinned, arena_printf(arena, "cache:%s", name ? name : "?"));
+	}
 	if (ran && !streq(json_text_at(r->record, "run.egress.mode"), "none"))
 		json_push_text(unpinned, "network");
 	if (r->logged) {

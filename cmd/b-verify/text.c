@@ -50,6 +50,38 @@ words(struct arena *arena, const struct json *list)
 }
 
 static void
+describe_inputs(struct buf *out, struct arena *a, const struct json *inputs)
+{
+	row(out, "inputs", "%" PRId64 " file%s, source %.16s", number(inputs, "files"),
+	    plural(number(inputs, "files")), word(a, inputs, "source"));
+	if (json_get(inputs, "excluded"))
+		row(out, "excluded", "%s", words(a, json_get(inputs, "excluded")));
+	if (json_get(inputs, "archive"))
+		row(out, "archive", "sha256 %.16s", word(a, inputs, "archive.sha256"));
+	if (json_get(inputs, "image"))
+		row(out, "image", "%s, %" PRId64 " file%s, sha256 %.16s",
+		    word(a, inputs, "image.format"), number(inputs, "image.files"),
+		    plural(number(inputs, "image.files")), word(a, inputs, "image.sha256"));
+}
+
+static void
+describe_cell(struct buf *out, struct arena *a, const struct json *run)
+{
+	const struct json *walls = json_at(run, "isolation.walls"),
+	                  *caches = json_get(run, "caches");
+	struct json *waived = json_new(a, JSON_ARRAY);
+
+	for (size_t i = 0; json_is(walls, JSON_OBJECT) && i < walls->n; i++)
+		if (streq(json_to_text(json_item(walls, i)), "waived"))
+			json_push(waived, json_string(a, walls->members[i].key));
+	if (waived->n)
+		row(out, "waived", "%s", words(a, waived));
+	for (size_t i = 0; i < json_count(caches); i++)
+		row(out, "cache", "%s at %s", word(a, json_item(caches, i), "name"),
+		    word(a, json_item(caches, i), "path"));
+}
+
+static void
 describe_run(struct buf *out, struct arena *a, const struct json *run)
 {
 	const struct json *list = json_at(run, "outputs.declared.list");
@@ -77,6 +109,7 @@ void
 summary_for_people(struct buf *out, struct arena *a, const struct json *r)
 {
 	const struct json *verified = json_get(r, "verified"), *argv = json_at(r, "request.argv");
+	const struct json *unpinned = json_get(verified, "unpinned");
 	const char *rule = json_text_at(r, "decision.rule");
 
 	buf_printf(out, "%s: %s\n", word(a, r, "status"),
@@ -95,12 +128,15 @@ summary_for_people(struct buf *out, struct arena *a, const struct json *r)
 		row(out, "policy", "%s by %s%s, sha256 %.16s", word(a, r, "decision.verdict"),
 		    rule ? "rule " : "", rule ? rule : "default",
 		    word(a, r, "decision.policy.sha256"));
+	if (json_at(r, "context.from"))
+		row(out, "from", "receipt %.16s, %s", word(a, r, "context.from.receipt"),
+		    word(a, r, "context.from.status"));
 	if (json_get(r, "inputs"))
-		row(out, "inputs", "%" PRId64 " file%s, source %.16s", number(r, "inputs.files"),
-		    plural(number(r, "inputs.files")), word(a, r, "inputs.source"));
+		describe_inputs(out, a, json_get(r, "inputs"));
 	if (json_is_true(json_at(r, "run.started"))) {
 		describe_run(out, a, json_get(r, "run"));
-		row(out, "unpinned", "%s", words(a, json_get(verified, "unpinned")));
+		describe_cell(out, a, json_get(r, "run"));
+		row(out, "unpinned", "%s", json_count(unpinned) ? words(a, unpinned) : "nothing");
 	}
 	if (json_get(r, "attempt"))
 		row(out, "attempt", "number %" PRId64, number(r, "attempt.number"));

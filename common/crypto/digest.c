@@ -49,6 +49,12 @@ digest_of_json(const struct json *value)
 bool
 digest_copy(int in, int out, int64_t *size, struct digest *digest)
 {
+	return digest_copy_watched(in, out, size, digest, NULL);
+}
+
+bool
+digest_copy_watched(int in, int out, int64_t *size, struct digest *digest, const struct watcher *w)
+{
 	char block[128 * KiB];
 	struct hasher h;
 	int64_t done = 0;
@@ -65,6 +71,10 @@ digest_copy(int in, int out, int64_t *size, struct digest *digest)
 			return false;
 		hash_add(&h, bytes(block, (size_t)n));
 		done += n;
+		if (w && !w->go_on(w->context, n)) {
+			errno = ECANCELED;
+			return false;
+		}
 	}
 	*size = done;
 	*digest = hash_end(&h);

@@ -31,6 +31,14 @@ struct digest digest_of_json(const struct json *);
  */
 bool digest_copy(int in, int out, int64_t *size, struct digest *);
 
+/* Told of each block of a long copy. If it says no, the copy fails with ECANCELED. */
+struct watcher {
+	bool (*go_on)(void *context, int64_t bytes);
+	void *context;
+};
+
+bool digest_copy_watched(int in, int out, int64_t *size, struct digest *, const struct watcher *);
+
 struct hex digest_hex(struct digest);
 /* Accepts NULL, and fails. */
 bool digest_parse(const char *hex, struct digest *);

@@ -19,6 +19,10 @@ struct receipt {
 struct json *receipt_sign(struct arena *, struct json *record, const struct signing_key *);
 /* Check the signature, the statement, the chain of events, and the proof if there is one. */
 bool receipt_verify(struct arena *, struct json *envelope, const struct trust *, struct receipt *);
+/* The same for a file that holds one receipt. */
+bool receipt_load(struct arena *, const char *path, const struct trust *, struct receipt *);
+/* Did a record's inputs, or those of its chain's first step, come from a directory on the host? */
+bool inputs_from_directory(const struct json *record);
 
 /*
  * For the filters that follow b-seal. Verify the record's line and leave the envelope in r->json,

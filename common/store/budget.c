@@ -44,6 +44,15 @@ budget_read(const struct json *admit, struct budget *b)
 	b->deadline = b->time_ms ? monotonic_ms() + b->time_ms : 0;
 }
 
+void
+budget_lift(struct budget *b)
+{
+	b->files = b->bytes = b->file_size = b->depth = JSON_INT_MAX;
+	b->path = PATH_MAX - 1;
+	b->deadline = 0;
+	b->from_policy = false;
+}
+
 static bool
 over(const struct budget *b, const char *name, int64_t amount, const char *path)
 {

@@ -20,6 +20,8 @@ extern const struct budget default_budget;
 
 /* Take a grant's `admit`, and start the clock. The globs live in the grant's arena. */
 void budget_read(const struct json *admit, struct budget *);
+/* Keep only the excludes, for a tree that is not being taken in. */
+void budget_lift(struct budget *);
 
 /* Count an entry against every budget but that of time. Its path is clean and relative. */
 bool budget_admit(const struct budget *, struct spending *, const char *path, int64_t size);

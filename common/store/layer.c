@@ -32,14 +32,20 @@ set_mtime(int dir, const char *path, struct timespec mtime)
 	return utimensat(dir, path, (struct timespec[]){ mtime, mtime }, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* The tools that write layers set a umask of 022, so the modes asked for are the modes made. */
 bool
 layer_put_file(int layer, struct entry *e, int in)
+{
+	return layer_put_watched(layer, e, in, NULL);
+}
+
+/* The tools that write layers set a umask of 022, so the modes asked for are the modes made. */
+bool
+layer_put_watched(int layer, struct entry *e, int in, const struct watcher *watcher)
 {
 	mode_t mode = e->type == ENTRY_EXECUTABLE ? 0755 : 0644;
 	AUTO_CLOSE int out = open_beneath(layer, e->path, O_WRONLY | O_CREAT | O_EXCL, mode);
 
-	return (out >= 0 && digest_copy(in, out, &e->size, &e->sha256) &&
+	return (out >= 0 && digest_copy_watched(in, out, &e->size, &e->sha256, watcher) &&
 	           give_to_workload(out, "") &&
 	           futimens(out, (struct timespec[]){ e->mtime, e->mtime }) == 0) ||
 	    cant_write(e->path);

@@ -14,6 +14,7 @@ typedef bool layer_fill(void *source, struct entry *, int layer);
 
 /* These set the entry's size and digest from the bytes that they write. */
 bool layer_put_file(int layer, struct entry *, int in);
+bool layer_put_watched(int layer, struct entry *, int in, const struct watcher *);
 bool layer_put_link(int layer, struct entry *, const char *target);
 
 /*

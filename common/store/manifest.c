@@ -91,8 +91,9 @@ manifest_beneath(const struct manifest *m, const char *dir, size_t *end)
 	return lower_bound(m, str(dir), '/');
 }
 
-void
-manifest_apply(const struct manifest *tree, const struct manifest *changes, struct manifest *result)
+static void
+join(const struct manifest *tree, const struct manifest *changes, bool deletions,
+    struct manifest *result)
 {
 	result->mtime = changes->mtime;
 	for (size_t t = 0, c = 0; t < tree->n || c < changes->n;) {
@@ -101,9 +102,21 @@ manifest_apply(const struct manifest *tree, const struct manifest *changes, stru
 		                         : entry_order(&tree->entries[t], &changes->entries[c]);
 		const struct entry *e = order < 0 ? &tree->entries[t] : &changes->entries[c];
 
-		if (e->type != ENTRY_DELETED)
+		if (deletions || e->type != ENTRY_DELETED)
 			manifest_add(result, e);
 		t += order <= 0;
 		c += order >= 0;
 	}
+}
+
+void
+manifest_apply(const struct manifest *tree, const struct manifest *changes, struct manifest *result)
+{
+	join(tree, changes, false, result);
+}
+
+void
+manifest_merge(const struct manifest *first, const struct manifest *then, struct manifest *result)
+{
+	join(first, then, true, result);
 }

@@ -35,8 +35,9 @@ struct entry {
 	struct digest sha256;
 	struct identity seen;
 	char type;
-	bool opaque;    /* a directory that hides what lower layers have in it */
-	bool inherited; /* a lower layer already holds it */
+	bool opaque;         /* a directory that hides what lower layers have in it */
+	bool inherited;      /* a lower layer already holds it */
+	unsigned char graft; /* which of its sources holds it, if the tree has several */
 };
 
 /* A zeroed manifest is empty. */
@@ -69,6 +70,9 @@ size_t manifest_beneath(const struct manifest *, const char *dir, size_t *end);
 /* Append to `result` what `tree` becomes after `changes`. */
 void manifest_apply(
     const struct manifest *tree, const struct manifest *changes, struct manifest *result);
+/* The same for two lists of changes, whose deletions are kept. */
+void manifest_merge(
+    const struct manifest *first, const struct manifest *then, struct manifest *result);
 
 /* The digest of the listing of the entries that `keep` accepts, or of all if it is NULL. */
 struct digest manifest_digest(const struct manifest *, bool (*keep)(const struct entry *));

@@ -95,7 +95,8 @@ list(void *context, size_t i)
 		path.n = prefix;
 		buf_puts(&path, name);
 		buf_putc(&path, '\0');
-		if (budget_excludes(budget, path.p))
+		if (budget_excludes(budget, path.p) ||
+		    (w->how->skip && w->how->skip(w->how->context, path.p)))
 			continue;
 		if (fstatat(fd, name, &st, AT_SYMLINK_NOFOLLOW) == 0)
 			classify(w->how, fd, name, &st, &e);
@@ -106,6 +107,8 @@ list(void *context, size_t i)
 		if (!budget_admit(budget, &w->spent, path.p, e.size) ||
 		    !budget_in_time(budget, path.p))
 			return false;
+		if (w->how->tell)
+			w->how->tell(1, e.size);
 		buf_put(&job->found, bytes(&e, sizeof(e)));
 		buf_put(&job->found, buf_str(&path));
 	}
@@ -153,6 +156,17 @@ tree_walk(int top, const struct walk *how, struct manifest *m)
 			if (m->entries[next].type == ENTRY_DIRECTORY)
 				w.jobs[count++].dir = &m->entries[next];
 	}
+	return true;
+}
+
+bool
+manifest_within(const struct manifest *m, const struct budget *budget)
+{
+	struct spending spent = { 0 };
+
+	for (size_t i = 0; i < m->n; i++)
+		if (!budget_admit(budget, &spent, m->entries[i].path, m->entries[i].size))
+			return false;
 	return true;
 }
 

@@ -16,6 +16,11 @@ struct walk {
 	 * they do to overlayfs, and what the workload made unreadable is made readable again.
 	 */
 	bool is_layer;
+	/* Optional, and called on several threads: more to leave out, and whom to tell of the rest.
+	 */
+	bool (*skip)(const void *context, const char *path);
+	const void *context;
+	void (*tell)(int64_t files, int64_t bytes);
 };
 
 /*
@@ -23,6 +28,8 @@ struct walk {
  * directory, or can't be listed, is ENTRY_OMITTED. What the budget excludes is not looked at.
  */
 bool tree_walk(int top, const struct walk *, struct manifest *);
+/* Hold a tree that is listed already to a budget. */
+bool manifest_within(const struct manifest *, const struct budget *);
 
 /* Take size, times and identity from a stat, and the type too if it is one that we keep. */
 void entry_from_stat(struct entry *, const struct stat *);

@@ -3,6 +3,7 @@
  *
  * Run the commands in turn, round after round, so that whatever else the machine is doing falls
  * on all alike. Print each one's median time in milliseconds. A command that fails ends the race.
+ * The script in $RACE_BEFORE, if there is one, is run before each command and is not timed.
  */
 #include <fcntl.h>
 #include <spawn.h>
@@ -64,6 +65,7 @@ main(int argc, char **argv)
 {
 	static double times[COMMANDS_MAX][ROUNDS_MAX];
 	char **commands[COMMANDS_MAX] = { argv + 2 };
+	char *before[] = { "sh", "-c", getenv("RACE_BEFORE"), NULL };
 	size_t count = 1;
 	int64_t rounds;
 
@@ -78,9 +80,13 @@ main(int argc, char **argv)
 		}
 	}
 	/* Each round starts with another command, since one leaves the kernel work for the next. */
-	for (size_t round = 0; round < (size_t)rounds; round++)
-		for (size_t i = round; i < round + count; i++)
+	for (size_t round = 0; round < (size_t)rounds; round++) {
+		for (size_t i = round; i < round + count; i++) {
+			if (before[2])
+				time_of(before);
 			times[i % count][round] = time_of(commands[i % count]);
+		}
+	}
 	for (size_t i = 0; i < count; i++) {
 		qsort(times[i], (size_t)rounds, sizeof(double), order);
 		printf("%.3f%c", times[i][rounds / 2], i + 1 < count ? ' ' : '\n');

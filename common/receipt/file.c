@@ -1,0 +1,31 @@
+/* A receipt that the operator names, and what its record says of where its inputs were. */
+#include <errno.h>
+#include <fcntl.h>
+
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/receipt/receipt.h"
+
+bool
+receipt_load(struct arena *arena, const char *path, const struct trust *trust, struct receipt *r)
+{
+	AUTO_BUF struct buf text = { 0 };
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	struct json *envelope;
+
+	if (fd < 0 || !read_rest(fd, LINE_LIMIT, &text))
+		return fail(STATUS_INVALID, "%s: %s", path, strerror(errno));
+	if (!(envelope = json_parse(arena, text_trim(buf_str(&text)))))
+		return fail_wrap(STATUS_INVALID, "%s must hold just one receipt", path);
+	return receipt_verify(arena, envelope, trust, r) || fail_wrap(error_status(), "%s", path);
+}
+
+bool
+inputs_from_directory(const struct json *record)
+{
+	const struct json *from = json_at(record, "context.from");
+
+	return from ? json_is_true(json_get(from, "directory"))
+	            : !json_at(record, "inputs.archive") &&
+	        !json_at(record, "decision.grant.root.workspace");
+}
