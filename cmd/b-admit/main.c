@@ -56,8 +56,9 @@ main(int argc UNUSED, char **argv)
 
 	/* Any directory may be named as a workspace, but only the store is written. */
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int null = open("/dev/null", O_PATH | O_CLOEXEC); /* for a scanner */
 	confine((struct place[]){ { root, MAY_READ | MAY_RUN },
-	            { a.store.state.fd, MAY_EDIT | MAY_WHITEOUT } },
-	    2);
+	            { a.store.state.fd, MAY_EDIT | MAY_WHITEOUT }, { null, MAY_WRITE } },
+	    3);
 	return stage_run(&stage);
 }
