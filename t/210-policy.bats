@@ -193,7 +193,13 @@ deny null refused none: no rule of the policy allows this; \"b-policy explain\" 
 	is 'del(.exe)' "$(jq -cS . <<-'EOF'
 		{"cell": {"timeout_ms": 3600000, "processes": 4096, "descriptors": 65536, "env": {},
 		  "stream_size": 67108864, "seccomp": "strict", "network": "none", "layer": "auto",
-		  "aslr": false, "hostname": "bulkhead", "user": "cell", "uid": 1000},
+		  "aslr": false, "hostname": "bulkhead", "user": "cell", "uid": 1000,
+		  "disk": 68719476736, "tools": [], "caches": {}, "host_path": false, "proc": true,
+		  "read_only": false, "waive": [],
+		  "path": "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"},
+		 "root": {},
+		 "admit": {"files": 2000000, "bytes": 68719476736, "file_size": 34359738368,
+		  "depth": 256, "path": 4095, "time_ms": 3600000, "exclude": [], "scanner": []},
 		 "export": {"allowed": true, "apply": false, "out": [], "unprotect": []}}
 	EOF
 	)"

@@ -265,6 +265,7 @@ reason: too wide'
 
 @test "each example passes check, and decides as its comments say" {
 	for file in "$TOP"/policy-examples/*.yaml; do
+		[[ $file != */scanned.yaml || -d /var/lib/clamav ]] || continue # it names that
 		run -0 b-policy check "$file"
 		lacks "$output" "never decides"
 		grep -E '^#   (allow|sandbox|escalate|deny): ' "$file" >"$T/claims"

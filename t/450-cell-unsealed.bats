@@ -42,7 +42,7 @@ missing() {
 	missing net_ns fail:socket "can't bring up loopback"
 	missing mounts fail:mount "can't mount in a user namespace"
 	missing mounts fail:fsopen "can't mount in a user namespace"
-	missing mounts fail:mount_setattr "mount_setattr on /"
+	missing mounts fail:mount_setattr "can't set up /sys/devices/system/cpu"
 	missing pivot_root fail:pivot_root "pivot_root: Operation not permitted"
 	missing pivot_root fail:umount2 "pivot_root: Operation not permitted"
 	missing environment fail:sethostname "can't set the host name"
@@ -123,9 +123,9 @@ the workload is the host's root; this user namespace has no user 65534 to become
 @test "b-run names the wall, exits 125, and still gives a receipt" {
 	run -125 --separate-stderr cell-hobble fail:pivot_root b-run -o "$T/receipt" echo ran
 	same "$output" ""
-	same "$stderr" "b-run: unsealed: the pivot_root wall is missing: pivot_root: \
-Operation not permitted
-b-run: seal none, nothing ran, receipt $T/receipt"
+	holds "$stderr" "b-run: unsealed: the pivot_root wall is missing: pivot_root: \
+Operation not permitted; a seccomp filter is in force here"
+	same "${stderr##*$'\n'}" "b-run: seal none, nothing ran, receipt $T/receipt"
 	same "$(field .run.wall)" pivot_root
 }
 

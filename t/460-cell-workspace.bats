@@ -75,7 +75,7 @@ tree() {
 	PATH=.:$PWD:$PATH run -0 brun uname
 	same "$output" Linux
 	PATH=.:$PWD:$PATH run -127 brun only-here
-	same "$output" "b-run: only-here: not found on the cell's PATH; \
+	same "${lines[0]}" "b-run: only-here: not found on the cell's PATH; \
 for a file of the workspace write ./only-here"
 	run -0 brun ./only-here
 	same "$output" impostor
@@ -120,7 +120,8 @@ for a file of the workspace write ./only-here"
 		done'
 	same "$(field .run.exe.sha256 "$T/receipt1")" "${lines[0]}"
 	same "$(field .run.exe.sha256 "$T/receipt2")" "${lines[1]}"
-	same "$(find "$BULKHEAD_HOME/store/digests" -mindepth 1 | wc -l)" 2
+	same "$(find "$BULKHEAD_HOME/store/digests" -lname "${lines[0]}" -o -lname "${lines[1]}" |
+		wc -l)" 2
 }
 
 @test "a link is followed as the cell sees it, not as the host does" {

@@ -266,8 +266,10 @@ cell_await_ready(struct cell *c)
 	while (report.kind == REPORT_TERMINAL);
 	c->landlock_abi = report.value;
 	c->no_overlay = report.kind == REPORT_NO_OVERLAY;
+	/* At the memory limit the kernel must not pick init, or no report would come. */
 	if (report.kind == REPORT_READY)
-		return true;
+		return !(c->cgroup.enforced & CGROUP_MEMORY) ||
+		    write_proc(c->workload, "oom_score_adj", "1000");
 	error_set(report.kind == REPORT_FAILURE ? (enum status)report.value : STATUS_ERROR, "%s",
 	    report.text);
 	return report.kind == REPORT_NO_WALL && cell_lacks(c, (enum wall)report.value);

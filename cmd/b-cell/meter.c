@@ -59,8 +59,10 @@ take_sample(struct meter *m)
 	const struct grant *g = &m->cell->grant;
 	struct cgroup_usage exact;
 	struct usage now = { 0 };
-	bool whole = m->proc >= 0 && sample_processes(m->proc, &now);
 
+	/* Parents first, so that a child which is reaped meanwhile is not counted twice. */
+	sample_init(m->cell->init, &now);
+	bool whole = m->proc >= 0 && sample_processes(m->proc, &now);
 	cgroup_measure(&m->cell->cgroup, &exact);
 	raise_to(&now.cpu_ms, exact.cpu_ms);
 	/* Resident sizes count shared pages again for each process, so they only raise the

@@ -32,7 +32,8 @@ void meter_finish(struct meter *, const struct report *end, struct json *run);
 /* Name the mechanism behind each limit. */
 void limits_describe(const struct cell *, struct json *limits);
 
-/* sample.c. Each returns false if there was something that it could not see. */
+/* sample.c. False means that there was something that could not be seen. */
+void sample_init(pid_t, struct usage *);
 bool sample_processes(int proc, struct usage *);
 /* Exactly, and so more slowly, what the processes hold that is not a file's. */
 int64_t sample_private_memory(int proc);

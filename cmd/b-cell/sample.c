@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/statfs.h>
 #include <unistd.h>
@@ -99,6 +100,17 @@ next_process(DIR *d, const char **name)
 	return -1;
 }
 
+/* Init has the time of the orphans that it has reaped. The cell's /proc shows it to root alone. */
+void
+sample_init(pid_t init, struct usage *u)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d", (int)init);
+	AUTO_CLOSE int process = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	sample_stat(process, true, u);
+}
+
 bool
 sample_processes(int proc, struct usage *u)
 {
@@ -108,8 +120,10 @@ sample_processes(int proc, struct usage *u)
 	const char *name;
 
 	for (int process; (process = next_process(d, &name)) >= 0; close(process)) {
-		sample_stat(process, streq(name, "1"), u);
-		whole &= streq(name, "1") || sample_descriptors(process, &deleted, u);
+		if (streq(name, "1"))
+			continue;
+		sample_stat(process, false, u);
+		whole &= sample_descriptors(process, &deleted, u);
 	}
 	return whole;
 }
