@@ -35,14 +35,30 @@ move(int from, const char *name, int to, const char *new_name)
 
 static bool rebuild(int parent, const char *name);
 
+/* A directory can change its parent only while it is writable. */
+static bool
+move_entry(int from, const char *name, int to)
+{
+	struct stat st;
+
+	if (move(from, name, to, name))
+		return true;
+	if (fstatat(from, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(st.st_mode) ||
+	    fchmodat(from, name, 0700, 0) < 0)
+		return false;
+
+	bool ok = move(from, name, to, name) ||
+	    (errno == EXDEV && rebuild(from, name) && move(from, name, to, name));
+	return fchmodat(ok ? to : from, name, st.st_mode & 07777, 0) == 0 && ok;
+}
+
 static bool
 move_all(int from, int to)
 {
 	AUTO_CLOSEDIR DIR *d = dir_open(from, ".");
 
 	for (const char *name; d && (name = dir_next(d));)
-		if (!move(from, name, to, name) &&
-		    (errno != EXDEV || !rebuild(from, name) || !move(from, name, to, name)))
+		if (!move_entry(from, name, to))
 			return false;
 	return d != NULL;
 }
