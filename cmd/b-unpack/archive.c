@@ -12,8 +12,10 @@
 
 enum {
 	TAR_BLOCK = 512,
-	/* What a tar may hold that is no file's content: so much, and so much for each entry. */
-	TAR_SLACK_MAX = 16 * MiB,
+	ZIP_END_SIZE = 22,
+	/* What an archive may hold that is no file's content: so much, and so much for each entry.
+	 */
+	SLACK_MAX = 16 * MiB,
 	ENTRY_SLACK_MAX = 16 * KiB,
 };
 
@@ -55,16 +57,21 @@ next_entry(struct archive *a, struct archive_entry **e)
 }
 
 static bool
+too_much_slack(void)
+{
+	return fail(STATUS_REFUSED,
+	    "over the budget for headers and padding, of %d bytes and %d an entry", SLACK_MAX,
+	    ENTRY_SLACK_MAX);
+}
+
+static bool
 next_block(struct tar *tar, struct str *block)
 {
 	if (!stream_next(tar->stream, block))
 		return false;
 	if (tar->stream->given <= tar->allowed)
 		return true;
-	error_set(STATUS_REFUSED,
-	    "over the budget for a tar's headers and padding, of %d bytes and %d an entry",
-	    TAR_SLACK_MAX, ENTRY_SLACK_MAX);
-	return stream_fail(tar->stream);
+	return too_much_slack() || stream_fail(tar->stream);
 }
 
 static la_ssize_t
@@ -113,7 +120,7 @@ read_entries(struct tar *tar, struct archive *a)
 static bool
 read_tar(struct tree *t, struct stream *s, bool is_layer)
 {
-	struct tar tar = { t, s, is_layer, TAR_SLACK_MAX };
+	struct tar tar = { t, s, is_layer, SLACK_MAX };
 	AUTO_ARCHIVE struct archive *a = archive_read_new();
 
 	if (!a)
@@ -130,6 +137,27 @@ read_tar(struct tree *t, struct stream *s, bool is_layer)
 	return true;
 }
 
+/* libarchive takes a damaged directory for a short one. The last record has 16 bits of count. */
+static bool
+zip_complete(int fd, int64_t entries)
+{
+	unsigned char tail[ZIP_END_SIZE + UINT16_MAX];
+	int64_t size = lseek(fd, 0, SEEK_END), n = min64(size, sizeof(tail));
+
+	if (size < 0 || !pread_exact(fd, tail, (size_t)n, size - n))
+		return fail_errno("can't read it");
+	for (int64_t at = n - ZIP_END_SIZE; at >= 0; at--) {
+		if (memcmp(tail + at, "PK\5\6", 4) != 0)
+			continue;
+
+		unsigned said = tail[at + 10] | (unsigned)tail[at + 11] << 8;
+		if (said == UINT16_MAX || said == (entries & UINT16_MAX))
+			return true;
+		break;
+	}
+	return fail(STATUS_REFUSED, "the archive is damaged or cut short: entries are missing");
+}
+
 static bool
 zip_pass(struct tree *t, int fd, bool only_count)
 {
@@ -142,37 +170,44 @@ zip_pass(struct tree *t, int fd, bool only_count)
 	if (archive_read_open_fd(a, fd, BLOCK_SIZE) != ARCHIVE_OK)
 		return fail(
 		    STATUS_REFUSED, "the archive is damaged or cut short: it has no directory");
-	while (next_entry(a, &e)) {
+	for (int64_t entries = 0; next_entry(a, &e); entries++) {
 		if (!e)
-			return true;
+			return zip_complete(fd, entries);
 		if (!(only_count ? entry_count(t, e) : entry_unpack(t, a, e)))
 			return false;
 	}
 	return false;
 }
 
-/*
- * A zip's directory is at its end, so it is read from a copy that nobody else can change. Its
- * headers can be added up without decompressing anything, which is the quick way to find a bomb.
- */
+/* Adding up the headers decompresses nothing, and so is the quick way to find a bomb. */
+static bool
+zip_fits(const struct tree *t, int fd, int64_t size)
+{
+	struct tree trial = { .folder = t->folder, .budget = t->budget };
+
+	if (!zip_pass(&trial, fd, true))
+		return false;
+
+	/* No compressor doubles what it is given. */
+	int64_t content = 2 * (trial.spent.bytes + trial.skipped.bytes);
+	int64_t entries = trial.spent.files + trial.skipped.files;
+	return size - content <= SLACK_MAX + entries * ENTRY_SLACK_MAX || too_much_slack();
+}
+
+/* A zip's directory is at its end, so it is read from a copy that nobody else can change. */
 static bool
 read_zip(struct tree *t, int fd, int work, struct digest *digest)
 {
 	AUTO_CLOSE int copy = openat(work, "zip", O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	struct tree trial = { .folder = t->folder, .budget = t->budget };
 	int64_t size = lseek(fd, 0, SEEK_END);
 
-	if (copy < 0 || unlinkat(work, "zip", 0) < 0 || size < 0 || lseek(fd, 0, SEEK_SET) < 0)
+	if (copy < 0 || unlinkat(work, "zip", 0) < 0 || size < 0)
 		return fail_errno("can't copy the archive");
-	/* libarchive drops a name that is marked as UTF-8 unless the locale can hold it. */
-	uselocale(utf8_locale);
-
-	bool ok = zip_pass(&trial, fd, true) &&
-	    ((lseek(fd, 0, SEEK_SET) == 0 && digest_copy(fd, copy, &size, digest)) ||
-	        fail_errno("can't copy the archive")) &&
-	    zip_pass(t, copy, false);
-	uselocale(LC_GLOBAL_LOCALE);
-	return ok;
+	if (!zip_fits(t, fd, size))
+		return false;
+	if (lseek(fd, 0, SEEK_SET) < 0 || !digest_copy(fd, copy, &size, digest))
+		return fail_errno("can't copy the archive");
+	return zip_pass(t, copy, false);
 }
 
 bool
@@ -183,8 +218,12 @@ archive_unpack(struct tree *t, int fd, int work, const char **format, struct dig
 
 	if (pread_exact(fd, magic, sizeof(magic), 0) &&
 	    (!memcmp(magic, "PK\3\4", sizeof(magic)) || !memcmp(magic, "PK\5\6", sizeof(magic)))) {
+		/* libarchive drops a name that is marked as UTF-8 unless the locale can hold it. */
+		uselocale(utf8_locale);
+		bool ok = read_zip(t, fd, work, digest);
+		uselocale(LC_GLOBAL_LOCALE);
 		*format = "zip";
-		return read_zip(t, fd, work, digest);
+		return ok;
 	}
 	*format = "tar";
 	return stream_open(&s, fd, false) && read_tar(t, &s, false) && stream_digest(&s, digest);
