@@ -11,12 +11,12 @@ setup() {
 	echo hello >src/word
 	printf 'out: src/word\n\t@tr a-z A-Z <$< | tee $@\n' >Makefile
 	brun make >/dev/null
-	ROOTS=$(field '.inputs.root, .run.outputs.root')
+	ROOTS=$(field '.inputs.root, .run.outputs.tree')
 }
 
 # The last receipt tells of the same trees, before and after, as the one from setup.
 built_the_same() {
-	same "$(field '.inputs.root, .run.outputs.root')" "$ROOTS"
+	same "$(field '.inputs.root, .run.outputs.tree')" "$ROOTS"
 	same "$(field .verified.seal)" held
 }
 
