@@ -11,7 +11,8 @@
 
 BINDIR = $(PREFIX)/bin
 MANDIR = $(PREFIX)/share/man
-EXAMPLEDIR = $(PREFIX)/share/doc/bulkhead/policy-examples
+DOCDIR = $(PREFIX)/share/doc/bulkhead
+EXAMPLEDIR = $(DOCDIR)/policy-examples
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 OUR_CPPFLAGS = -std=c11 -D_GNU_SOURCE -I. -Ibuild/gen
@@ -24,6 +25,7 @@ LIBS = -lsodium -lcrypto -lyaml $(YAJL)
 TOOLS = $(notdir $(wildcard cmd/b-*))
 PROGRAMS = $(TOOLS:%=build/bin/%)
 PAGES = $(wildcard man/*.[157])
+PROFILES = $(wildcard contrib/apparmor/* contrib/docker/*)
 objects = $(patsubst %.c,build/obj/%.o,$(wildcard $(1)/*.c))
 
 .PHONY: all install uninstall clean distclean
@@ -67,6 +69,9 @@ install: all
 	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(EXAMPLEDIR)"
 	install -m 755 $(PROGRAMS) "$(DESTDIR)$(BINDIR)"
 	install -m 644 policy-examples/*.yaml "$(DESTDIR)$(EXAMPLEDIR)"
+	for file in $(PROFILES); do \
+		install -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; \
+	done
 	for page in $(PAGES); do \
 		install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man$${page##*.}" $$page || exit; \
 	done
@@ -74,7 +79,7 @@ install: all
 uninstall:
 	for tool in $(TOOLS); do rm -f "$(DESTDIR)$(BINDIR)/$$tool"; done
 	for page in $(notdir $(PAGES)); do rm -f "$(DESTDIR)$(MANDIR)/man$${page##*.}/$$page"; done
-	rm -rf "$(DESTDIR)$(EXAMPLEDIR)"
+	rm -rf "$(DESTDIR)$(EXAMPLEDIR)" "$(DESTDIR)$(DOCDIR)/contrib"
 
 clean:
 	rm -rf build
