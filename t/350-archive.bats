@@ -165,6 +165,22 @@ setup() {
 	holds "$output" "over the bytes budget of 2"
 }
 
+@test "a write to an archive through a shared mapping is seen, though it moves no time" {
+	mktar f:a:x >a.tar
+	coproc map-write a.tar 3>&-
+	local pid=$! to=${COPROC[1]} from=${COPROC[0]}
+	echo a >&"$to"
+	read -r _ <&"$from"
+	settle
+	take -C a.tar
+	echo b >&"$to"
+	read -r _ <&"$from"
+	run -3 take -C a.tar
+	holds "$output" "it is not a tar or zip archive"
+	exec {to}>&-
+	wait "$pid"
+}
+
 @test "a directory starts no b-unpack, and b-admit does not load libarchive" {
 	own_unpacker <<<'exit 5'
 	take -C src

@@ -84,6 +84,9 @@ over() {
 			"d755:$owner: d755:$owner:d f644:$owner:plain f755:$owner:setid"
 		same "$(inputs "$section | .omitted.paths")" '["block","d/char","fifo","twin"]'
 	done
+	mktar x:empty >a.tar
+	b-unpack a.tar out
+	same "$(stat -c %a out/tree/empty)" 755
 }
 
 @test "b-unpack confines itself before it reads the archive" {

@@ -304,4 +304,7 @@ save() {
 	settings 'root: {workspace: /app}'
 	run -3 take_image "$T/oci"
 	holds "$output" "can't admit /app of the image: No such file or directory"
+	settings 'root: {workspace: /usr/share/misc}'
+	run -3 take_image "$T/oci"
+	holds "$output" "can't admit /usr/share/misc of the image: No such file or directory"
 }

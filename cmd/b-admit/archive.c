@@ -130,24 +130,45 @@ build(const struct admit *a, struct arena *arena, const struct packed *p,
 	return inputs_describe(a, &sum, &tree, section) ? section : NULL;
 }
 
-/* All that stat(2) says of the source; or fail, if it could change without stat(2) showing it. */
-static bool
-fingerprint_source(int source, const struct stat *st, struct digest *fingerprint)
+/*
+ * Not within the same clock tick, nor through a mapping that is writable already. A read lease is
+ * granted only if nobody has the file open for writing; where we may not ask for one, a flush
+ * makes mappings fault again.
+ */
+bool
+file_settled(int fd, const struct stat *st)
 {
-	AUTO_MANIFEST struct manifest files = { 0 };
-	struct walk how = { .budget = default_budget };
-	struct entry self = { .path = "." };
-
-	/* A directory that is no layout may be any size, and b-unpack will refuse it. */
-	if (S_ISDIR(st->st_mode) &&
-	    (faccessat(source, "oci-layout", F_OK, 0) < 0 || !tree_walk(source, &how, &files)))
+	if (changed_just_now(st->st_ctim))
 		return false;
-	entry_from_stat(&self, st);
-	manifest_add(&files, &self);
-	for (size_t i = 0; i < files.n; i++)
-		if (changed_just_now(files.entries[i].seen.ctime))
+	if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
+		return fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
+	return errno != EAGAIN && (fdatasync(fd) == 0 || errno == EROFS || errno == EINVAL);
+}
+
+/* A directory that is no layout may be any size, so it is left for b-unpack to refuse. */
+static bool
+list_source(int source, const struct stat *st, struct manifest *files)
+{
+	entry_from_stat(manifest_add(files, &(struct entry){ .path = "." }), st);
+	return !S_ISDIR(st->st_mode) ||
+	    (faccessat(source, "oci-layout", F_OK, 0) == 0 &&
+	        tree_walk(source, &(struct walk){ .budget = default_budget }, files));
+}
+
+/* Would stat(2) show any change to the source from now on? */
+static bool
+source_settled(int source, const struct stat *top, const struct manifest *files)
+{
+	signal(SIGIO, SIG_IGN); /* how the kernel would ask for a lease back */
+	if (!S_ISDIR(top->st_mode))
+		return S_ISREG(top->st_mode) && file_settled(source, top);
+	for (const struct entry *e = files->entries; e != files->entries + files->n; e++) {
+		struct stat st;
+		AUTO_CLOSE int fd = entry_is_file(e) ? entry_open(source, e->path, &st) : -1;
+
+		if (fd < 0 ? changed_just_now(e->seen.ctime) : !file_settled(fd, &st))
 			return false;
-	*fingerprint = fingerprint_of(&files);
+	}
 	return true;
 }
 
@@ -165,7 +186,7 @@ struct json *
 packed_admit(const struct admit *a, struct arena *arena, const struct packed *p)
 {
 	AUTO_CLOSE int source = open(p->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct digest fingerprint = { 0 };
+	AUTO_MANIFEST struct manifest files = { 0 };
 	struct scratch scratch;
 	struct budget budget;
 	struct memory memory;
@@ -178,12 +199,16 @@ packed_admit(const struct admit *a, struct arena *arena, const struct packed *p)
 	budget_read(p->admit, &budget);
 	budget.from_policy = !p->is_image;
 	memory_load(a, arena, memory_key(arena, p), &memory);
-	if (fingerprint_source(source, &st, &fingerprint) &&
-	    digest_eq(fingerprint, memory.fingerprint) && section_stored(a, memory.inputs))
+
+	bool listed = list_source(source, &st, &files);
+	struct digest fingerprint = fingerprint_of(&files);
+	if (listed && digest_eq(fingerprint, memory.fingerprint) &&
+	    section_stored(a, memory.inputs))
 		return memory.inputs;
 
 	progress_phase("unpacking", S_ISREG(st.st_mode) ? st.st_size : 0);
-	memory.fingerprint = fingerprint;
+	memory.fingerprint =
+	    listed && source_settled(source, &st, &files) ? fingerprint : (struct digest){ 0 };
 	memory.inputs = scratch_new(a->store.tmp, &scratch)
 	    ? build(a, arena, p, &budget, source, &scratch)
 	    : NULL;

@@ -21,6 +21,8 @@ struct json *packed_admit(const struct admit *, struct arena *, const struct pac
 /* Move the finished layer at `path` in `scratch` into the store, unless its equal is there. */
 bool layer_keep(const struct admit *, const struct scratch *, const char *path,
     const struct manifest *tree, struct summary *);
+/* Will the next write to this file move its ctime? SIGIO must be ignored. */
+bool file_settled(int fd, const struct stat *);
 /* Is the snapshot that a remembered section describes still whole? */
 bool section_stored(const struct admit *, const struct json *section);
 
