@@ -135,7 +135,7 @@ unchanged(const struct entry *now, const struct entry *then)
 
 /* Mark what the base holds already, unless a new full copy is now the better buy. */
 static bool
-inherit(struct manifest *tree, const struct manifest *base, struct memory *memory)
+inherit(struct manifest *tree, struct manifest *base, struct memory *memory)
 {
 	int64_t full = 0, partial = 0;
 	size_t b = 0, matched = 0;
@@ -147,7 +147,7 @@ inherit(struct manifest *tree, const struct manifest *base, struct memory *memor
 			b++;
 		matched += order == 0;
 		if (order == 0 && unchanged(e, &base->entries[b])) {
-			e->inherited = true;
+			e->inherited = base->entries[b].inherited = true;
 			e->sha256 = base->entries[b].sha256;
 		}
 		full += COST_OF_ENTRY + e->size;

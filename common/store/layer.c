@@ -79,8 +79,10 @@ layer_new(int dir, const char *name)
 static bool
 needs_whiteout(const struct manifest *tree, const struct entry *old)
 {
-	const struct entry *now = manifest_find(tree, str(old->path));
+	if (old->inherited)
+		return false;
 
+	const struct entry *now = manifest_find(tree, str(old->path));
 	if (now && now->type != ENTRY_OMITTED)
 		return false;
 

@@ -19,7 +19,8 @@ bool layer_put_link(int layer, struct entry *, const char *target);
 
 /*
  * Fill the empty directory `layer` so that, laid over `base`, it shows the sorted `tree`. Entries
- * marked as inherited are left to the base, which may be NULL.
+ * marked as inherited are left to the base, which may be NULL. Marking them in the base too
+ * saves looking them up.
  */
 bool layer_write(
     int layer, struct manifest *tree, const struct manifest *base, layer_fill *, void *source);
