@@ -29,7 +29,7 @@ main(int argc UNUSED, char **argv)
 		.tool = "b-admit",
 		.usage = "usage: b-admit [flags]\n"
 		         "       b-admit diff [flags] receipt [directory]\n"
-		         "       b-admit gc [-n] [--size SIZE] [--caches]\n"
+		         "       b-admit gc [-n] [--size SIZE] [--grace SECONDS] [--caches]\n"
 		         "       b-admit pin [-k KEY] [receipt ...]\n"
 		         "       b-admit unpin nonce|receipt ...\n"
 		         "Take an immutable snapshot of the workspace of each request on standard "
