@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cmd/b-admit/archive.h"
 #include "cmd/b-admit/memory.h"
 #include "cmd/b-admit/progress.h"
 #include "cmd/b-admit/source.h"
@@ -27,21 +28,6 @@ struct copier {
 	atomic_bool unsettled;  /* some file could change again without stat(2) showing it */
 	_Atomic int64_t copied; /* counted anew, since a file may have grown after the walk */
 };
-
-/*
- * Will the next write to this file move its ctime? Not within the same clock tick, nor through a
- * mapping that is writable already. A read lease is granted only if nobody has the file open for
- * writing; where we may not ask for one, a flush makes mappings fault again.
- */
-static bool
-settled(int fd, const struct stat *st)
-{
-	if (changed_just_now(st->st_ctim))
-		return false;
-	if (fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
-		return fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
-	return errno != EAGAIN && (fdatasync(fd) == 0 || errno == EROFS || errno == EINVAL);
-}
 
 static void
 distrust(struct copier *s, struct entry *e)
@@ -118,7 +104,7 @@ fill(void *copier, struct entry *e, int layer)
 	bool as_walked = same_time(st.st_ctim, e->seen.ctime) && st.st_ino == e->seen.ino;
 	entry_from_stat(e, &st);
 	e->size = size;
-	if (!as_walked || !settled(fd, &st))
+	if (!as_walked || !file_settled(fd, &st))
 		distrust(s, e);
 	return copy_file(s, e, fd, layer);
 }
