@@ -69,7 +69,7 @@ ptmx"
 		resolv.conf environment profile passwd hosts 2>/dev/null | xargs'
 	same "$output" "hosts passwd"
 	run -0 brun sh -c 'cut -d: -f1 /etc/passwd | xargs'
-	same "$output" "root nobody cell"
+	same "$output" "cell root nobody"
 }
 
 @test "/tmp, /dev/shm and HOME start empty, and nothing in them lasts" {

@@ -70,6 +70,7 @@ caches_take(
 		json_set_text(item, "name", name);
 		json_set(item, "path", json_item(wanted, c->n));
 		json_set_int(item, "bytes", held.disk);
+		c->bytes += held.disk;
 	}
 	if (list->n)
 		json_set(run, "caches", list);

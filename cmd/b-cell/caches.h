@@ -9,6 +9,7 @@
 struct caches {
 	int *locks; /* each caches/NAME */
 	size_t n;
+	int64_t bytes; /* that they held at the start */
 };
 
 /* Wait for the wanted ones, making them on first use, and list them in `run`. */

@@ -45,11 +45,11 @@ measure_disk(struct meter *m, struct usage *now, bool whole)
 	whole &= !c->grant.writable_root || sample_disk(c->scratch.fd, "root-upper", now);
 	for (size_t i = 0; i < m->caches->n; i++)
 		whole &= sample_disk(m->caches->locks[i], CACHE_FILES, now);
-	if (!whole)
-		raise_to(&now->disk, m->free_at_start - free_space(c));
-	now->disk -= min64(now->disk, m->copied);
+	now->disk -= min64(now->disk, m->copied + m->caches->bytes);
 	raise_to(&m->peak.disk, now->disk);
 	raise_to(&m->peak.file_size, now->file_size);
+	if (!whole)
+		raise_to(&now->disk, m->free_at_start - free_space(c));
 	note_excess(m, "disk", now->disk, c->grant.disk);
 }
 
@@ -85,10 +85,7 @@ meter_start(struct meter *m, const struct cell *c, const struct caches *caches)
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/root/proc", (int)c->workload);
-	*m = (struct meter){ .cell = c,
-		.caches = caches,
-		.due_ms = monotonic_ms() + SAMPLE_MS,
-		.peak = { .processes = 1, .descriptors = 3 } };
+	*m = (struct meter){ .cell = c, .caches = caches, .due_ms = monotonic_ms() + SAMPLE_MS };
 	m->proc = c->grant.proc ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	m->free_at_start = free_space(c);
 	if (!c->grant.layers[0]) {
@@ -155,9 +152,11 @@ meter_finish(struct meter *m, const struct report *end, struct json *run)
 	raise_to(&m->peak.memory, end ? end->largest : 0);
 	json_set_int(usage, "cpu_ms", m->peak.cpu_ms);
 	json_set_int(usage, "memory", exact.memory_peak >= 0 ? exact.memory_peak : m->peak.memory);
-	json_set_int(usage, "processes",
-	    exact.processes_peak > 1 ? exact.processes_peak - 1 : m->peak.processes);
-	json_set_int(usage, "descriptors", m->peak.descriptors);
+	raise_to(&m->peak.processes, exact.processes_peak - 1); /* less init */
+	if (m->peak.processes > 0)                              /* or else no sample saw any */
+		json_set_int(usage, "processes", m->peak.processes);
+	if (m->peak.descriptors > 0)
+		json_set_int(usage, "descriptors", m->peak.descriptors);
 	json_set_int(usage, "file_size", m->peak.file_size);
 	json_set_int(usage, "disk", m->peak.disk);
 	if (end && (m->exceeded = ended_by(m, end, &exact)))

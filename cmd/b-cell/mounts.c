@@ -48,13 +48,16 @@ make_directory(const struct cell *c, const char *at, mode_t mode)
 }
 
 static bool
-make_file(const struct cell *c, const char *at, const char *content, int how)
+make_file(const struct cell *c, const char *at, const char *content, bool keep_old)
 {
 	AUTO_CLOSE int fd = make_way(c, at, S_IFREG)
-	    ? open(at, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC | how, 0644)
+	    ? open(at, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC | (keep_old ? 0 : O_TRUNC), 0644)
 	    : -1;
+	AUTO_BUF struct buf text = { 0 };
 
-	return fd >= 0 && write_all(fd, str(content));
+	buf_puts(&text, content);
+	return fd >= 0 && (!keep_old || read_rest(fd, 16 * MiB, &text)) &&
+	    pwrite_all(fd, buf_str(&text), 0);
 }
 
 /* Open a mount point that the operator chose, making what is missing of it. */
@@ -139,8 +142,8 @@ take_step(struct cell *c, const struct sources *sources, const struct plan_step 
 	case PLAN_DIRECTORY:
 		return make_directory(c, at, 0755);
 	case PLAN_FILE:
-	case PLAN_APPEND:
-		return make_file(c, at, s->source, s->kind == PLAN_FILE ? O_TRUNC : O_APPEND);
+	case PLAN_PREPEND:
+		return make_file(c, at, s->source, s->kind == PLAN_PREPEND);
 	case PLAN_LINK:
 		return make_way(c, at, 0) && symlink(s->source, at) == 0;
 	case PLAN_HOST_DIRECTORY: /* read-only at once, or a mount point might be made on the host

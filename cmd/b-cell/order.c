@@ -116,7 +116,7 @@ place_workspace(const struct record *r, struct json *order)
 		    "in it",
 		    at);
 	json_set_text(order, "mount_point", at);
-	if (exe && path_within(exe, CELL_WORKSPACE) && !path_within(exe, at))
+	if (exe && path_within(exe, CELL_WORKSPACE))
 		json_set_text(
 		    order, "exe", arena_printf(r->arena, "%s%s", at, exe + strlen(CELL_WORKSPACE)));
 	return true;

@@ -223,6 +223,8 @@ add_tool(struct plan *p, const char *path)
 static void
 add_caches(struct plan *p, const struct grant *g)
 {
+	size_t first = p->n;
+
 	for (size_t i = 0; i < json_count(g->caches); i++) {
 		const char *path = json_to_name(p->arena, json_item(g->caches, i));
 
@@ -233,6 +235,7 @@ add_caches(struct plan *p, const struct grant *g)
 		add(p, PLAN_CACHE, path,
 		    arena_printf(p->arena, "caches/%s/" CACHE_FILES, g->caches->members[i].key.p));
 	}
+	qsort(p->steps + first, p->n - first, sizeof(*p->steps), name_order); /* outer ones first */
 }
 
 static void
@@ -260,14 +263,14 @@ add_identity(struct plan *p, const struct grant *g)
 		add(p, PLAN_FILE, "/etc/group", "root:x:0:\nnogroup:x:65534:\n");
 	}
 	if (id != 0) {
-		add(p, PLAN_APPEND, "/etc/passwd",
+		add(p, PLAN_PREPEND, "/etc/passwd",
 		    arena_printf(a, "%s:x:%u:%u::%s:/bin/sh\n", g->user, id, id, g->home));
-		add(p, PLAN_APPEND, "/etc/group", arena_printf(a, "%s:x:%u:\n", g->user, id));
+		add(p, PLAN_PREPEND, "/etc/group", arena_printf(a, "%s:x:%u:\n", g->user, id));
 	}
 	/* A snapshot keeps no inode numbers or ctimes, and git would read every file again. */
-	add(p, PLAN_APPEND, "/etc/gitconfig",
+	add(p, PLAN_PREPEND, "/etc/gitconfig",
 	    arena_printf(a,
-	        "\n[user]\n\tname = %s\n\temail = %s@%s\n"
+	        "[user]\n\tname = %s\n\temail = %s@%s\n"
 	        "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n",
 	        g->user, g->user, g->hostname));
 	if (g->shape.network) {

@@ -7,9 +7,9 @@
 
 enum step_kind {
 	PLAN_DIRECTORY,
-	PLAN_FILE,   /* `source` is its content */
-	PLAN_APPEND, /* the same, after what an image has there */
-	PLAN_LINK,   /* `source` is its target */
+	PLAN_FILE,    /* `source` is its content */
+	PLAN_PREPEND, /* the same, before what is there already */
+	PLAN_LINK,    /* `source` is its target */
 	/* Mounts: */
 	PLAN_HOST_DIRECTORY, /* the host's, read-only */
 	PLAN_HOST_FILE,

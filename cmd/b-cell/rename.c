@@ -85,12 +85,19 @@ rebuild(int parent, const char *name)
 	return fchmodat(parent, name, st.st_mode & 07777, 0) == 0 && ok;
 }
 
-/* Only a trial shows whether a directory is wholly in the upper layer already. */
+/*
+ * Once it is copied up, a directory that is in both layers has a link count of 1. Some file
+ * systems say that of every directory, so a trial settles it.
+ */
 static void
 make_movable(const struct place *p)
 {
 	struct temp_name temp = temp_name_new();
+	struct stat st;
 
+	if (fchownat(p->parent, p->name, (uid_t)-1, (gid_t)-1, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    fstatat(p->parent, p->name, &st, AT_SYMLINK_NOFOLLOW) < 0 || st.st_nlink != 1)
+		return;
 	if (move(p->parent, p->name, p->parent, temp.s))
 		move(p->parent, temp.s, p->parent, p->name);
 	else if (errno == EXDEV)

@@ -63,7 +63,7 @@ sample_descriptors(int process, struct buf *deleted, struct usage *u)
 }
 
 static void
-sample_stat(int process, bool is_init, struct usage *u)
+sample_stat(int process, bool only_time, struct usage *u)
 {
 	enum {
 		STATE = 3,
@@ -82,8 +82,25 @@ sample_stat(int process, bool is_init, struct usage *u)
 		field[i] = strtoll(p, NULL, 10);
 	u->cpu_ms += (field[UTIME] + field[STIME] + field[CUTIME] + field[CSTIME]) * 1000 /
 	    sysconf(_SC_CLK_TCK);
-	u->processes += is_init ? 0 : field[THREADS];
-	u->memory += is_init ? 0 : field[RSS] * sysconf(_SC_PAGESIZE);
+	u->processes += only_time ? 0 : field[THREADS];
+	u->memory += only_time ? 0 : field[RSS] * sysconf(_SC_PAGESIZE);
+}
+
+/* When a main thread has ended, its process shows memory and descriptors only through another. */
+static int
+open_live_thread(int process)
+{
+	if (faccessat(process, "cwd", F_OK, 0) == 0 || errno != ENOENT)
+		return dup(process);
+
+	AUTO_CLOSEDIR DIR *d = dir_open(process, "task");
+	for (const char *name; d && (name = dir_next(d));) {
+		AUTO_CLOSE int thread = openat(dirfd(d), name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+		if (faccessat(thread, "cwd", F_OK, 0) == 0)
+			return take_fd(&thread);
+	}
+	return dup(process);
 }
 
 static int
@@ -122,8 +139,14 @@ sample_processes(int proc, struct usage *u)
 	for (int process; (process = next_process(d, &name)) >= 0; close(process)) {
 		if (streq(name, "1"))
 			continue;
-		sample_stat(process, false, u);
-		whole &= sample_descriptors(process, &deleted, u);
+
+		AUTO_CLOSE int thread = open_live_thread(process);
+		struct usage of_thread = { 0 };
+		sample_stat(process, true, u);
+		sample_stat(thread, false, &of_thread);
+		u->processes += of_thread.processes;
+		u->memory += of_thread.memory;
+		whole &= sample_descriptors(thread, &deleted, u);
 	}
 	return whole;
 }
@@ -139,9 +162,11 @@ sample_private_memory(int proc)
 	const char *name;
 
 	for (int process; (process = next_process(d, &name)) >= 0; close(process), text.n = 0) {
+		AUTO_CLOSE int thread = open_live_thread(process);
+
 		/* One that won't be looked into counts with all that it has resident. */
-		if (!file_read(process, "smaps_rollup", 64 * KiB, &text))
-			sample_stat(process, streq(name, "1"), &hidden);
+		if (!file_read(thread, "smaps_rollup", 64 * KiB, &text))
+			sample_stat(thread, streq(name, "1"), &hidden);
 		for (size_t i = 0; i < LEN(labels); i++) {
 			const char *found = strstr(buf_cstr(&text), labels[i]);
 

@@ -29,6 +29,8 @@ reap(struct watch *w, int options)
 
 	while ((pid = waitpid(-1, &status, options | __WALL)) > 0) {
 		if (pid == w->workload && WIFSTOPPED(status)) {
+			kill(
+			    -1, SIGSTOP); /* b-cell will stop too, and then nothing measures them */
 			tell(w->cell, REPORT_STOPPED, 0, "", -1);
 		} else if (pid == w->workload) {
 			w->status = status;
@@ -60,7 +62,7 @@ take_signal(struct watch *w, int signals)
 	    info.ssi_pid != 0 || info.ssi_code != SI_USER)
 		return;
 	if (info.ssi_signo == SIGNAL_RESUME)
-		kill(-w->workload, SIGCONT);
+		kill(-1, SIGCONT);
 	else if (info.ssi_signo == SIGNAL_OVER_LIMIT)
 		kill(-1, SIGKILL);
 	else

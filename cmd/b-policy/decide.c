@@ -14,10 +14,28 @@ argument_matches(const struct rule *rule, const char *glob, const char *argument
 	return (!option_by_wildcard || rule->verdict == VERDICT_DENY) && glob_match(glob, argument);
 }
 
+static const char *
+last_part(const char *path)
+{
+	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* In an image a name stays bare and could be any file of that name, so a rule that bars it holds.
+ */
+static bool
+executable_matches(const struct rule *rule, const char *path)
+{
+	bool unresolved = *rule->path != '/' || *path != '/';
+
+	return streq(rule->path, path) ||
+	    (unresolved && rule->verdict >= VERDICT_ESCALATE &&
+	        streq(last_part(rule->path), last_part(path)));
+}
+
 int64_t
 rule_mismatch(const struct rule *rule, const struct command *c)
 {
-	if (rule->path && !streq(rule->path, c->path))
+	if (rule->path && !executable_matches(rule, c->path))
 		return 0;
 	for (size_t i = 0; i < rule->exec_count; i++) {
 		bool any = streq(rule->exec[i], "**");

@@ -78,7 +78,7 @@ resolve(struct arena *arena, const struct view *v, const char *name, const char 
 		if (str_eq(bytes(path, (size_t)(slash - path)), str(v->directories[i].written)))
 			return join(arena, v->directories[i].real, slash + 1);
 	if (*name == '/' && elsewhere && path_may_be_mounted(elsewhere) &&
-	    !path_within(path, CELL_WORKSPACE) && path_within(path, elsewhere))
+	    path_within(path, elsewhere))
 		return arena_printf(arena, CELL_WORKSPACE "%s", path + strlen(elsewhere));
 	return path;
 }

@@ -46,6 +46,7 @@ state_locate(char path[PATH_MAX])
 size_t
 private_paths(struct arena *arena, const char *paths[PRIVATE_PATHS_MAX])
 {
+	static char start[PATH_MAX]; /* b-cell changes directory after its first call */
 	char usual[PATH_MAX];
 	size_t n = 0;
 
@@ -55,6 +56,9 @@ private_paths(struct arena *arena, const char *paths[PRIVATE_PATHS_MAX])
 		paths[n++] = variable("BULKHEAD_HOME");
 	if (named_key(NULL))
 		paths[n++] = named_key(NULL);
+	for (size_t i = 0; i < n; i++)
+		if (*paths[i] != '/' && (*start || getcwd(start, sizeof(start))))
+			paths[i] = arena_printf(arena, "%s/%s", start, paths[i]);
 	return n;
 }
 
