@@ -168,6 +168,17 @@ WITH_NIX='mkdir -p "$T/root"; mount -t tmpfs -o mode=755 tmpfs "$T/root"; cd "$T
 	same "$output" linked
 }
 
+@test "and where it is a version manager's shim" {
+	toolchain ~/.kit/versions/1
+	mkdir ~/.kit/shims
+	printf '#!/bin/sh\nexec %s/.kit/versions/1/bin/greet\n' "$HOME" >~/.kit/shims/greet
+	chmod +x ~/.kit/shims/greet
+	PATH=$HOME/.kit/shims:$PATH run -127 brun greet
+	holds "$output" "add --tool $HOME/.kit/shims --tool $HOME/.kit"
+	run -0 brun --tool ~/.kit/shims --tool ~/.kit greet
+	same "$output" hello
+}
+
 @test "--host-path puts the snapshot at the host's path, with nothing round it" {
 	echo old >file
 	run -0 brun --host-path --out made sh -ec "pwd -P; ls -A $T; echo new | tee file >$PWD/made"

@@ -152,6 +152,19 @@ make_cwd(struct scanner *s, const struct state *state, const struct scratch *scr
 	return tmp >= 0;
 }
 
+/* A scanner that can't name a file may pass over it in silence, as clamscan does. */
+static bool
+within_reach(const struct scanner *s, const struct manifest *tree)
+{
+	size_t prefix = strlen(s->cwd_path) + strlen("/" SCAN_TREE "/");
+
+	for (size_t i = 0; i < tree->n; i++)
+		if (prefix + strlen(tree->entries[i].path) >= PATH_MAX)
+			return fail(STATUS_REFUSED, "%.200s: its path is too long to be scanned",
+			    tree->entries[i].path);
+	return true;
+}
+
 static bool
 copy_snapshot(struct scan *s)
 {
@@ -162,7 +175,7 @@ copy_snapshot(struct scan *s)
 
 	return copy >= 0 && snapshot_find(&a->snapshots, &s->sum, &s->snapshot) &&
 	    snapshot_open(&a->snapshots, &s->snapshot, &reader) &&
-	    manifest_load(&a->store, &s->sum, &tree) &&
+	    manifest_load(&a->store, &s->sum, &tree) && within_reach(&s->scanner, &tree) &&
 	    layer_write(copy, &tree, NULL, snapshot_fill, &reader);
 }
 

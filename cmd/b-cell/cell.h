@@ -23,7 +23,7 @@ enum {
 
 /* What b-cell may send init, besides the signals that cancel a run. */
 enum {
-	SIGNAL_OVER_LIMIT = SIGUSR1,
+	SIGNAL_KILL_ALL = SIGUSR1,
 	SIGNAL_RESUME = SIGUSR2
 };
 

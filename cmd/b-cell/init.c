@@ -197,7 +197,7 @@ become_workload(struct cell *c)
 void
 cell_init(struct cell *c)
 {
-	static const int heeded[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGTTOU, SIGNAL_OVER_LIMIT,
+	static const int heeded[] = { SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGTTOU, SIGNAL_KILL_ALL,
 		SIGNAL_RESUME };
 	struct sources sources;
 	sigset_t signals;

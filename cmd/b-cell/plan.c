@@ -220,22 +220,27 @@ add_tool(struct plan *p, const char *path)
 	return true;
 }
 
-static void
+static bool
 add_caches(struct plan *p, const struct grant *g)
 {
 	size_t first = p->n;
 
 	for (size_t i = 0; i < json_count(g->caches); i++) {
 		const char *path = json_to_name(p->arena, json_item(g->caches, i));
+		const char *name = g->caches->members[i].key.p;
 
 		if (path_within(path, "~"))
 			path = arena_printf(p->arena, "%s%s", g->home, path + 1);
 		else if (*path != '/')
 			path = arena_printf(p->arena, "%s/%s", g->mount_point, path);
-		add(p, PLAN_CACHE, path,
-		    arena_printf(p->arena, "caches/%s/" CACHE_FILES, g->caches->members[i].key.p));
+		if (path_within(g->mount_point, path))
+			return fail(STATUS_INVALID,
+			    "--cache %s:%s would cover the workspace; name a folder in it", name,
+			    path);
+		add(p, PLAN_CACHE, path, arena_printf(p->arena, "caches/%s/" CACHE_FILES, name));
 	}
 	qsort(p->steps + first, p->n - first, sizeof(*p->steps), name_order); /* outer ones first */
+	return true;
 }
 
 static void
@@ -298,6 +303,5 @@ plan_for_run(struct arena *arena, const struct plan *blank, const struct grant *
 		hide_private(p);
 	hide_unless_system(p, g->workspace);
 	add(p, g->read_only ? PLAN_FIXED_WORKSPACE : PLAN_WORKSPACE, g->mount_point, NULL);
-	add_caches(p, g);
-	return true;
+	return add_caches(p, g);
 }

@@ -62,7 +62,7 @@ keep_watch(struct relay *r)
 	if (r->over)
 		return;
 	if (!meter_check(r->meter))
-		kill(r->cell->init, SIGNAL_OVER_LIMIT);
+		kill(r->cell->init, SIGNAL_KILL_ALL);
 	if (r->cell->terminal >= 0)
 		terminal_follow_size(&r->terminal);
 }

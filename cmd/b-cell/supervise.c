@@ -63,7 +63,7 @@ take_signal(struct watch *w, int signals)
 		return;
 	if (info.ssi_signo == SIGNAL_RESUME)
 		kill(-1, SIGCONT);
-	else if (info.ssi_signo == SIGNAL_OVER_LIMIT)
+	else if (info.ssi_signo == SIGNAL_KILL_ALL)
 		kill(-1, SIGKILL);
 	else
 		ask_to_stop(w, (int)info.ssi_signo, REPORT_CANCELLED);

@@ -73,7 +73,11 @@ hint_at_tool(struct arena *arena, const char *name)
 		return;
 
 	const char *dir = toolchain_of(arena, program);
+	const char *slash = strrchr(dir, '/');
 	add_flag(&flags, dir);
+	/* A version manager's shims run what lies beside their folder. */
+	if (slash && slash != dir && streq(slash, "/shims"))
+		add_flag(&flags, arena_str(arena, bytes(dir, (size_t)(slash - dir))));
 	if (!path_within(real, dir))
 		add_flag(&flags, toolchain_of(arena, real));
 	if (home && is_program(arena_printf(arena, "%s/rustup", dir)))

@@ -31,7 +31,8 @@ add_export(struct pipeline *p, const char *dir)
 {
 	command_add(p, EXPORT, "b-export");
 	command_add(p, EXPORT, "-q");
-	command_add(p, EXPORT, arena_printf(p->arena, "--directory=%s", dir ? dir : "."));
+	if (dir)
+		command_add(p, EXPORT, arena_printf(p->arena, "--directory=%s", dir));
 }
 
 static bool

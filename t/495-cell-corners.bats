@@ -9,7 +9,7 @@ load cell
 	cp "$BULKHEAD_HOME/keys/signing.pem" key.pem
 	echo public >note
 	BULKHEAD_HOME=st run -0 b-run -q -C ../work --key key.pem --tool "$PWD" \
-		find "$PWD" -type f -size +0
+		sh -c 'find "$0" -type f -size +0 2>/dev/null; true' "$PWD"
 	same "$output" "$PWD/note"
 }
 
