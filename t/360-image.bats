@@ -94,7 +94,7 @@ save() {
 	done
 }
 
-@test "a whiteout can't name its directory or the one above, nor follow a link" {
+@test "a whiteout can't name its directory or the one above, nor follow a new link" {
 	for name in .wh. .wh.. .wh...; do
 		layout f:a:1 "f:$name"
 		image_refused "$T/oci" \
@@ -111,6 +111,11 @@ save() {
 
 @test "a layer may write through a lower layer's link, as into a merged /usr" {
 	becomes "lib>/usr/lib usr/ usr/lib/ usr/lib/a=2" "d:usr/lib l:lib:/usr/lib" f:lib/a:2
+}
+
+@test "and may remove through it" {
+	becomes "lib>/usr/lib usr/ usr/lib/ usr/lib/new=2" "f:usr/lib/old:1 l:lib:/usr/lib" \
+		"f:lib/new:2 f:lib/.wh.old"
 }
 
 @test "a layer may be plain or zstd, and may stop at its last byte of content" {

@@ -179,3 +179,14 @@ wake() {
 	ends_with 137
 	eventually napping 0
 }
+
+@test "a path too long for the scanner to name is refused, not passed over" {
+	local deep
+	scanner 'exit 0'
+	deep=$(printf '%0250d/' {1..16})
+	mkdir -p "$deep"
+	passes
+	(cd "$deep" && touch "$(printf %070d 1)")
+	run -126 brun echo ran
+	holds "$(field .reason)" "its path is too long to be scanned"
+}

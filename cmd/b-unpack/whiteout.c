@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <search.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -76,7 +77,6 @@ hide(const struct tree *t, int dir, ino_t ino, const char *name)
 	    unlinkat(dir, name, S_ISDIR(st.st_mode) ? AT_REMOVEDIR : 0) == 0 || errno == ENOTEMPTY;
 }
 
-/* No link is followed: a directory that has become one has lost its entries already. */
 static bool
 hide_within(const struct tree *t, int parent, const char *dir, const char *only)
 {
@@ -95,20 +95,50 @@ hide_within(const struct tree *t, int parent, const char *dir, const char *only)
 	    futimens(dirfd(d), (struct timespec[]){ st.st_mtim, st.st_mtim }) == 0;
 }
 
+/*
+ * Open a whiteout's directory, through the links of lower layers. Not through one of this layer:
+ * a directory that has become a link has lost its entries already.
+ */
+static int
+open_directory(const struct tree *t, const char *path)
+{
+	AUTO_CLOSE int dir = dup(t->top);
+	AUTO_BUF struct buf so_far = { 0 };
+	struct stat above, st;
+
+	for (struct str rest = str(path), part; dir >= 0 && str_cut(&rest, '/', &part);
+	     buf_putc(&so_far, '/')) {
+		buf_put(&so_far, part);
+
+		const char *name = buf_cstr(&so_far) + so_far.n - part.n;
+		bool new_link = fstat(dir, &above) == 0 && is_fresh(t, above.st_ino, name) &&
+		    fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(st.st_mode);
+		close_fd(&dir);
+		errno = ELOOP;
+		dir = new_link
+		    ? -1
+		    : open_resolved(t->top, so_far.p, O_PATH | O_DIRECTORY, 0, RESOLVE_IN_ROOT);
+	}
+	return take_fd(&dir);
+}
+
 bool
 whiteout_apply(struct tree *t, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	struct str name = str(slash ? slash + 1 : path);
-	AUTO_BUF struct buf dir = { 0 };
 
 	/* What lies beneath such a name is the bookkeeping of aufs. */
 	if (!str_skip(&name, ".wh."))
 		return true;
 	if (name.n == 0 || streq(name.p, ".") || streq(name.p, ".."))
 		return fail(STATUS_REFUSED, "%.200s: it is a whiteout that names no entry", path);
-	buf_put(&dir, slash ? bytes(path, (size_t)(slash - path)) : str("."));
-	return t->layer == 1 ||
-	    hide_within(t, t->top, buf_cstr(&dir), streq(name.p, ".wh..opq") ? NULL : name.p) ||
+	if (t->layer == 1)
+		return true;
+
+	AUTO_CLOSE int dir = open_directory(t, path);
+	if (dir < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || cant_unpack(path);
+	return hide_within(t, dir, ".", streq(name.p, ".wh..opq") ? NULL : name.p) ||
 	    cant_unpack(path);
 }
