@@ -183,10 +183,10 @@ wake() {
 @test "a path too long for the scanner to name is refused, not passed over" {
 	local deep
 	scanner 'exit 0'
-	deep=$(printf '%0250d/' {1..16})
+	deep=$(printf '%0250d/' {1..15})
 	mkdir -p "$deep"
 	passes
-	(cd "$deep" && touch "$(printf %070d 1)")
+	(cd "$deep" && mkdir "${deep:0:250}" && touch "${deep:0:251}$(printf %070d 1)")
 	run -126 brun echo ran
 	holds "$(field .reason)" "its path is too long to be scanned"
 }

@@ -190,17 +190,18 @@ repository_of(struct arena *arena, int own, int dir)
 bool
 gitdir_follow(struct arena *arena, int dir, const char *path, struct gitdir *g)
 {
-	struct str pointer = content(arena, dir, ".git", PATH_MAX);
+	AUTO_ARENA struct arena brief = { 0 };
+	struct str pointer = content(&brief, dir, ".git", PATH_MAX);
 	char real[PATH_MAX];
 
 	if (!str_skip(&pointer, "gitdir: ") ||
-	    !realpath(arena_printf(arena, "%s/%s", *pointer.p == '/' ? "" : path, pointer.p), real))
+	    !realpath(arena_printf(&brief, "%s/%s", *pointer.p == '/' ? "" : path, pointer.p), real))
 		return false;
 
 	AUTO_CLOSE int own = open_plain(AT_FDCWD, real);
 	if (own < 0 ||
-	    ((g->shared = repository_of(arena, own, dir)) < 0 &&
-	        !(is_repository(own) && leads_to(own, core_worktree(arena, own), dir))))
+	    ((g->shared = repository_of(&brief, own, dir)) < 0 &&
+	        !(is_repository(own) && leads_to(own, core_worktree(&brief, own), dir))))
 		return false;
 	g->own = take_fd(&own);
 	g->path = arena_str(arena, str(real));

@@ -75,6 +75,25 @@ is_pointer(const struct entry *e)
 	return entry_is_file(e) && !e->graft && streq(slash ? slash + 1 : e->path, ".git");
 }
 
+static bool
+is_beneath(int inner, int outer)
+{
+	AUTO_CLOSE int dir = openat(inner, ".", O_PATH | O_CLOEXEC);
+	struct stat wanted, st, below = { 0 };
+
+	if (fstat(outer, &wanted) < 0)
+		return true;
+	for (; fstat(dir, &st) == 0 && !same_file(&st, &below); below = st) {
+		if (same_file(&st, &wanted))
+			return true;
+
+		int parent = openat(dir, "..", O_PATH | O_CLOEXEC);
+		close_fd(&dir);
+		dir = parent;
+	}
+	return false;
+}
+
 /* Below the top only submodules are followed: each worktree would bring a whole repository. */
 static bool
 follow(struct source *s, const struct admit *a, size_t index, const char *top_path)
@@ -86,11 +105,16 @@ follow(struct source *s, const struct admit *a, size_t index, const char *top_pa
 	AUTO_MANIFEST struct manifest none = { 0 }, common = { 0 }, private = { 0 };
 	struct gitdir g;
 
+	if (!budget_in_time(&s->how.budget, pointer))
+		return false;
 	if (dir < 0 || s->n + 2 > GRAFTS_MAX || !gitdir_follow(s->arena, dir, path, &g))
 		return true;
 
 	AUTO_CLOSE int own = g.own, shared = g.shared;
 	if (within_private(a, own) || (shared >= 0 && name != pointer))
+		return true;
+	/* Grafting a part of the workspace would bring its excluded files in under other names. */
+	if (is_beneath(own, s->grafts[0].fd) || is_beneath(s->grafts[0].fd, own))
 		return true;
 	if ((shared >= 0 &&
 	        !graft(s, take_fd(&shared),
