@@ -82,3 +82,23 @@ changed retyped/'
 	run -2 b-admit diff
 	holds "$output" "diff takes a receipt, and perhaps a directory"
 }
+
+@test "a proposal's dir does not get round an exclude" {
+	mkdir -p secrets app/private app/deep
+	touch secrets/k app/private/k app/deep/k.pem app/public
+	policy <<<$'default: allow\nadmit: {exclude: [secrets, app/private, "app/**/*.pem"]}'
+	run -3 admitted <<<'{"argv":["true"],"dir":"secrets"}'
+	same "$(jq -r .reason <<<"$output")" 'dir secrets is excluded, by "secrets"'
+	run -0 admitted <<<'{"argv":["true"],"dir":"app"}'
+	same "$(jq .inputs.files <<<"$output")" 1
+}
+
+@test "nor does a .git file that names the workspace itself" {
+	mkdir objects refs
+	touch HEAD
+	printf '[core]\nworktree = .\n' >config
+	echo 'gitdir: .' >.git
+	echo secret >.env
+	run -1 brun --exclude .env cat .git/.env
+	holds "$output" "Not a directory"
+}

@@ -13,18 +13,9 @@
 bool
 within_private(const struct admit *a, int top)
 {
-	AUTO_CLOSE int dir = openat(top, ".", O_PATH | O_CLOEXEC);
-	struct stat st, below = { 0 };
-
-	for (; fstat(dir, &st) == 0 && !same_file(&st, &below); below = st) {
-		for (size_t i = 0; i < a->private_count; i++)
-			if (same_file(&st, &a->private[i]))
-				return true;
-
-		int parent = openat(dir, "..", O_PATH | O_CLOEXEC);
-		close_fd(&dir);
-		dir = parent;
-	}
+	for (size_t i = 0; i < a->private_count; i++)
+		if (dir_is_within(top, &a->private[i]))
+			return true;
 	return false;
 }
 

@@ -195,7 +195,8 @@ gitdir_follow(struct arena *arena, int dir, const char *path, struct gitdir *g)
 	char real[PATH_MAX];
 
 	if (!str_skip(&pointer, "gitdir: ") ||
-	    !realpath(arena_printf(&brief, "%s/%s", *pointer.p == '/' ? "" : path, pointer.p), real))
+	    !realpath(
+	        arena_printf(&brief, "%s/%s", *pointer.p == '/' ? "" : path, pointer.p), real))
 		return false;
 
 	AUTO_CLOSE int own = open_plain(AT_FDCWD, real);

@@ -78,20 +78,9 @@ is_pointer(const struct entry *e)
 static bool
 is_beneath(int inner, int outer)
 {
-	AUTO_CLOSE int dir = openat(inner, ".", O_PATH | O_CLOEXEC);
-	struct stat wanted, st, below = { 0 };
+	struct stat st;
 
-	if (fstat(outer, &wanted) < 0)
-		return true;
-	for (; fstat(dir, &st) == 0 && !same_file(&st, &below); below = st) {
-		if (same_file(&st, &wanted))
-			return true;
-
-		int parent = openat(dir, "..", O_PATH | O_CLOEXEC);
-		close_fd(&dir);
-		dir = parent;
-	}
-	return false;
+	return fstat(outer, &st) < 0 || dir_is_within(inner, &st);
 }
 
 /* Below the top only submodules are followed: each worktree would bring a whole repository. */

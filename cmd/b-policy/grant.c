@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/b-policy/settings.h"
+#include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/record/record.h"
 
@@ -141,6 +142,40 @@ grants_hide_values(struct policy *p, const struct store *store, const unsigned c
 				return false;
 			json_set_digest(env, env->members[i].key.p, d);
 		}
+	}
+	return true;
+}
+
+/* Add what remains of a glob, for each way in which its start matches the folder. */
+static void
+rebase(const char *glob, const char *dir, struct json *globs)
+{
+	for (const char *slash = glob; (slash = strchr(slash + 1, '/'));) {
+		const char *start = arena_str(globs->arena, bytes(glob, (size_t)(slash - glob)));
+		bool open = slash - glob >= 3 && !strncmp(slash - 3, "/**", 3);
+
+		if (!streq(start, "**") && glob_match(start, dir))
+			json_push_text(globs, open ? slash - 2 : slash + 1);
+	}
+}
+
+bool
+grant_narrow(struct json *grant, const char *dir)
+{
+	struct arena *arena = grant->arena;
+	const struct json *given = json_at(grant, "admit.exclude");
+
+	if (!dir || json_count(given) == 0)
+		return true;
+
+	struct json *admit = json_set(grant, "admit", json_copy(arena, json_get(grant, "admit")));
+	struct json *globs = json_set(admit, "exclude", json_copy(arena, given));
+	for (size_t i = 0; i < given->n; i++) {
+		const char *glob = json_to_name(arena, json_item(given, i));
+
+		if (glob_covers(glob, dir))
+			return fail(STATUS_REFUSED, "dir %s is excluded, by \"%s\"", dir, glob);
+		rebase(glob, dir, globs);
 	}
 	return true;
 }

@@ -69,9 +69,15 @@ work(void *decider, struct record *r)
 			    env->members[i].key.p);
 		}
 	}
+
+	struct json *grant = json_copy(r->arena, rule->grant);
+	if (!grant_narrow(grant, json_to_name(r->arena, json_get(request, "dir")))) {
+		json_set_text(decision, "verdict", verdict_names[VERDICT_DENY]);
+		return false;
+	}
 	json_set_text(decision, "verdict", verdict_names[rule->verdict]);
 	json_set_text(decision, "expires", expiry(&d->policy, r->json).s);
-	json_set_text(json_set(decision, "grant", json_copy(r->arena, rule->grant)), "exe", c.path);
+	json_set_text(json_set(decision, "grant", grant), "exe", c.path);
 	return true;
 }
 

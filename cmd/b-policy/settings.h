@@ -50,4 +50,6 @@ int choice_parse(const char *const *choices, const char *text);
 bool grants_build(struct policy *, const struct json *flags);
 /* Move the values of the grants' variables to the store, leaving their salted digests. */
 bool grants_hide_values(struct policy *, const struct store *, const unsigned char *secret);
+/* Fit a copy of a grant to a request's `dir`, so that no exclude is got round by starting in it. */
+bool grant_narrow(struct json *grant, const char *dir);
 bool names_match(const struct json *globs, const char *name);

@@ -87,6 +87,23 @@ dir_close(DIR **d)
 	errno = saved;
 }
 
+bool
+dir_is_within(int inner, const struct stat *outer)
+{
+	AUTO_CLOSE int dir = openat(inner, ".", O_PATH | O_CLOEXEC);
+	struct stat st, below = { 0 };
+
+	for (; fstat(dir, &st) == 0 && !same_file(&st, &below); below = st) {
+		if (same_file(&st, outer))
+			return true;
+
+		int parent = openat(dir, "..", O_PATH | O_CLOEXEC);
+		close_fd(&dir);
+		dir = parent;
+	}
+	return false;
+}
+
 /* What lies too deep is moved up into `top`, whose next pass finds it. */
 static bool
 remove_at(int dir, const char *name, int top, int depth)

@@ -21,6 +21,9 @@ DIR *dir_open(int dir, const char *name);
 const char *dir_next(DIR *);
 void dir_close(DIR **);
 
+/* Is the open directory this one, or beneath it? */
+bool dir_is_within(int dir, const struct stat *outer);
+
 /* Remove a tree of any depth and any modes, following no symbolic link. */
 bool remove_tree(int dir, const char *name);
 
