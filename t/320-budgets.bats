@@ -82,14 +82,14 @@ refused() {
 
 @test "an excluded folder is never entered, and costs no budget" {
 	need strace
-	mkdir -p cache/inside
-	truncate -s 65G cache/inside/huge
+	mkdir -p bulky/inside
+	truncate -s 65G bulky/inside/huge
 	touch kept
-	admitting 'files: 1, exclude: [cache]'
+	admitting 'files: 1, exclude: [bulky]'
 	b-canon true | b-policy >"$T/decided"
 	strace -f -qq -e trace=%file -o "$T/trace" b-admit <"$T/decided" >"$T/record"
 	holds "$(<"$T/trace")" '"kept"'
-	lacks "$(<"$T/trace")" '"cache'
+	lacks "$(<"$T/trace")" '"bulky'
 	same "$(input .files)" 1
 }
 
