@@ -22,6 +22,7 @@ enum kind {
 	KIND_CACHES,    /* a map of names to folders in the cell */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table reads */
 struct setting {
 	const char *section, *key;
 	enum kind kind;
