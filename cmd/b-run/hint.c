@@ -80,10 +80,9 @@ hint_at_tool(struct arena *arena, const char *name)
 		add_flag(&flags, arena_str(arena, bytes(dir, (size_t)(slash - dir))));
 	if (!path_within(real, dir))
 		add_flag(&flags, toolchain_of(arena, real));
+	const char *rustup = getenv("RUSTUP_HOME");
 	if (home && is_program(arena_printf(arena, "%s/rustup", dir)))
-		add_flag(&flags,
-		    getenv("RUSTUP_HOME") ? getenv("RUSTUP_HOME")
-		                          : arena_printf(arena, "%s/.rustup", home));
+		add_flag(&flags, rustup ? rustup : arena_printf(arena, "%s/.rustup", home));
 	if (flags.n)
 		say("%s is on the host, but not in the cell; add%s", program, buf_cstr(&flags));
 }
