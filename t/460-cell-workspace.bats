@@ -109,12 +109,11 @@ for a file of the workspace write ./only-here"
 			{ echo "exit # $version" && seq 50000; } >$tool
 			chmod 755 $tool
 			touch -d 2020-01-01 $tool
-			sha256sum <$tool | cut -d" " -f1
+			sum=$(sha256sum <$tool | cut -d" " -f1) && echo "$sum"
 			# A digest is remembered only once the file has been still for a moment.
 			for _ in $(seq 100); do
 				b-run -q -o "$T/receipt$version" tool
-				remembered=$(ls "$BULKHEAD_HOME/store/digests" 2>&- | wc -l)
-				[ "$remembered" -lt $version ] || break
+				[ -z "$(find "$BULKHEAD_HOME/store" -lname "$sum")" ] || break
 				sleep 0.1
 			done
 		done'

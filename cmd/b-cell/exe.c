@@ -27,7 +27,10 @@ memo_name(
 	if (st->st_size < REMEMBER_FROM || changed_just_now(st->st_ctim) ||
 	    fstatfs(fd, &mount) < 0 || (!on_host && !(mount.f_flags & ST_RDONLY)))
 		return false;
-	/* An overlay's device number is new with each mount. */
+	/* An overlay's device number is new with each mount, so there a fine ctime must stand in.
+	 */
+	if (mount.f_type == OVERLAYFS_SUPER_MAGIC && st->st_ctim.tv_nsec == 0)
+		return false;
 	buf_printf(&facts, "%s %ju %ju %jd %jd.%ld %jd.%ld", runner->snapshots.boot,
 	    mount.f_type == OVERLAYFS_SUPER_MAGIC ? 0 : (uintmax_t)st->st_dev,
 	    (uintmax_t)st->st_ino, (intmax_t)st->st_size, (intmax_t)st->st_ctim.tv_sec,
