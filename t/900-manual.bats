@@ -121,7 +121,7 @@ examples() {
 
 @test "every limit that the source defines is in the manual" {
 	# These size arrays that no input can fill, or only tune speed.
-	inner='DER_MAX|LIMITS_MAX|PRIVATE_PATHS_MAX|SECTION_KEYS_MAX|THREADS_MAX|WORD_MAX'
+	inner='DER_MAX|LIMITS_MAX|PIDS_MAX|PRIVATE_PATHS_MAX|SECTION_KEYS_MAX|THREADS_MAX|WORD_MAX'
 	names=$(grep -rohE '\b[A-Z_]+_(MAX|LIMIT) (= |\(\()' "$TOP/cmd" "$TOP/common" |
 		cut -d ' ' -f 1 | grep -vxE "$inner")
 	for name in $names; do
