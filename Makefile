@@ -86,11 +86,11 @@ build/gen/sealgit.inc: cmd/b-admit/sealgit.sh
 	@mkdir -p $(@D)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-build/obj/cmd/b-cell/walls.o: build/gen/filters.h
+build/obj/common/cell/walls.o: build/gen/filters.h
 
-build/gen/filters.h: $(wildcard cmd/b-cell/gen/*) | configured
+build/gen/filters.h: $(wildcard common/cell/gen/*) | configured
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -o build/gen/mkfilter cmd/b-cell/gen/mkfilter.c -lseccomp
+	$(COMPILE) $(LDFLAGS) -o build/gen/mkfilter common/cell/gen/mkfilter.c -lseccomp
 	build/gen/mkfilter >$@
 
 .PHONY: configured

@@ -37,7 +37,7 @@ without() {
 }
 
 @test "seccomp: it allows all that a strict cell does" {
-	sed -n '/strict_allows\[\] =/,/;$/p' "$TOP/cmd/b-cell/gen/syscalls.h" |
+	sed -n '/strict_allows\[\] =/,/;$/p' "$TOP/common/cell/gen/syscalls.h" |
 		grep -o '"[^"]*"' | tr -d '"' | xargs -n1 | sort >"$T/strict"
 	grep -qx openat "$T/strict"
 	same "$(jq -r '.syscalls[].names[]' "$SECCOMP" | sort | comm -13 - "$T/strict")" ""

@@ -3,7 +3,7 @@
  * is missing that a cell can do without, try again without it, to learn about the rest.
  */
 
-#include "cmd/b-cell/runner.h"
+#include "cmd/b-cell/local.h"
 #include "common/base/cli.h"
 #include "common/base/dir.h"
 #include "common/base/text.h"
@@ -19,10 +19,10 @@ static const enum wall waivable[] = { WALL_NET_NS, WALL_IPC_NS, WALL_UTS_NS, WAL
 	WALL_LIMITS, WALL_LANDLOCK, WALL_SECCOMP, WALL_ENVIRONMENT };
 
 static bool
-try(struct runner *r, struct cell *c, const struct json *order, struct json *isolation)
+try(struct local *l, struct cell *c, const struct json *order, struct json *isolation)
 {
-	cell_dispose(c, &r->store);
-	return cell_begin_for(c, &r->store, &r->host, order) && cell_order(c, order) &&
+	cell_dispose(c, &l->runner.store);
+	return cell_begin_for(c, &l->runner.store, &l->host, order) && cell_order(c, order) &&
 	    cell_await_ready(c) && cell_observe(c, isolation);
 }
 
@@ -58,7 +58,7 @@ set_wall(struct json *walls, enum wall wall, const char *state, const char *reas
 }
 
 static bool
-examine(struct runner *r, const char *empty_layer, struct json *report)
+examine(struct local *l, const char *empty_layer, struct json *report)
 {
 	struct json *order = json_parse(report->arena, str(TRIAL_ORDER)),
 	            *isolation = json_new(report->arena, JSON_OBJECT);
@@ -68,7 +68,7 @@ examine(struct runner *r, const char *empty_layer, struct json *report)
 
 	cell_clear(&c);
 	json_push_text(json_set_new(order, "layers", JSON_ARRAY), empty_layer);
-	for (bool again = true; again && !try(r, &c, order, isolation);) {
+	for (bool again = true; again && !try(l, &c, order, isolation);) {
 		if (c.no_overlay) {
 			again = json_remove(order, "layers");
 		} else if ((again = ok = error_status() == STATUS_UNSEALED)) {
@@ -82,8 +82,8 @@ examine(struct runner *r, const char *empty_layer, struct json *report)
 		    json_to_text(json_get(json_get(isolation, "walls"), wall_names[wall])), NULL);
 	json_set(report, "layer", json_get(isolation, "layer"));
 	json_set(report, "landlock_abi", json_at(isolation, "landlock.abi"));
-	json_set_text(report, "limits", r->controllers ? "cgroup" : "rlimit");
-	cell_dispose(&c, &r->store);
+	json_set_text(report, "limits", l->controllers ? "cgroup" : "rlimit");
+	cell_dispose(&c, &l->runner.store);
 	return ok;
 }
 
@@ -116,15 +116,15 @@ write_for_people(struct buf *out, const struct json *report)
 }
 
 int
-check_host(struct runner *r, bool as_json)
+check_host(struct local *l, bool as_json)
 {
-	struct json *report = json_new(&r->arena, JSON_OBJECT);
+	struct json *report = json_new(&l->arena, JSON_OBJECT);
 	struct token name = token_new();
-	AUTO_CLOSE int layer = layer_new(r->snapshots.layers, name.s);
+	AUTO_CLOSE int layer = layer_new(l->runner.snapshots.layers, name.s);
 	AUTO_BUF struct buf out = { 0 };
-	bool ok = layer >= 0 && examine(r, name.s, report);
+	bool ok = layer >= 0 && examine(l, name.s, report);
 
-	remove_tree(r->snapshots.layers, name.s);
+	remove_tree(l->runner.snapshots.layers, name.s);
 	if (!ok)
 		return cli_failure();
 	tee_find(json_set_new(report, "tee", JSON_OBJECT));

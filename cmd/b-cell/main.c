@@ -1,46 +1,15 @@
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "cmd/b-cell/runner.h"
-#include "common/base/cli.h"
+#include "cmd/b-cell/local.h"
 #include "common/base/signals.h"
-#include "common/base/text.h"
 #include "common/record/stage.h"
 
 enum {
-	FLAG_STDIO = FLAG_LONG,
-	FLAG_JSON
+	FLAG_JSON = FLAG_VENUE
 };
 
 static const struct flag flags[] = {
-	{ 'j', "jobs", "N", "run up to N cells at once; records keep their order" },
-	{ FLAG_STDIO, "stdio", "I,O,E", "also connect the command to these descriptors" },
-	{ 't', "terminal", NULL, "with --stdio, give the command a private terminal" },
 	{ FLAG_JSON, "json", NULL, "with check, print JSON" },
-	QUIET_FLAG,
 	{ 0 },
 };
-
-static void
-take_stdio(const struct cli *cli, int live[3])
-{
-	AUTO_BUF struct buf text = { 0 };
-	struct str rest, word;
-	int64_t fd;
-
-	buf_printf(&text, "%s,", cli->value);
-	rest = buf_str(&text);
-	for (int i = 0; i < 3; i++) {
-		if (!str_cut(&rest, ',', &word) || !text_to_int(word, &fd) || fd > INT_MAX ||
-		    (i == 2 && rest.n))
-			cli_misuse(cli, "--stdio takes three descriptors, such as 3,4,5");
-		if (fd < STDERR_FILENO)
-			cli_misuse(
-			    cli, "--stdio: descriptors 0 and 1 carry the records; use others");
-		if (fcntl(live[i] = (int)fd, F_GETFD) < 0)
-			cli_misuse(cli, "--stdio: descriptor %d is not open", live[i]);
-	}
-}
 
 int
 main(int argc UNUSED, char **argv)
@@ -51,42 +20,32 @@ main(int argc UNUSED, char **argv)
 		         "       b-cell check [--json]\n"
 		         "Run each permitted request on standard input between kernel walls, and "
 		         "observe it.",
-		.tables = { flags },
+		.tables = { runner_flags, flags },
 	};
-	static struct runner runner = { .live = { -1, -1, -1 } };
+	static struct local local = { .runner.live = { -1, -1, -1 } };
 	struct stage stage = { .step = STEP_RUN,
-		.tool = &runner,
+		.tool = &local,
 		.work = runner_work,
-		.finish = runner_finish,
+		.finish = local_finish,
 		.filter.slow = true };
-
 	bool as_json = false;
 
 	cli_start(&cli, argv);
 	bool checking = cli_verb(&cli, "check");
 	for (int flag; (flag = cli_next(&cli));) {
-		if (flag == 'j')
-			stage.filter.jobs = (unsigned)cli_number(&cli, 1, JOBS_MAX);
-		else if (flag == FLAG_STDIO)
-			take_stdio(&cli, runner.live);
-		runner.terminal |= flag == 't';
+		runner_take_flag(&local.runner, &stage.filter, &cli);
 		as_json |= flag == FLAG_JSON;
-		stage.filter.quiet |= flag == 'q';
 	}
 	cli_no_operands(&cli);
-	if (stage.filter.jobs > 1 && runner.live[0] >= 0)
-		cli_misuse(&cli,
-		    "several jobs can't share one --stdio; read their output with b-export "
-		    "--stdout");
-	if (runner.terminal && runner.live[0] < 0)
-		cli_misuse(&cli, "--terminal needs --stdio");
+	runner_check_flags(&local.runner, &stage.filter, &cli);
 	if (as_json && !checking)
 		cli_misuse(&cli, "--json goes with check");
 	if (checking)
-		return runner_open(&runner) ? check_host(&runner, as_json) : cli_failure();
-	if (!runner_open(&runner) || !stage_open(&stage, &runner.store.state) || !signals_catch())
+		return local_open(&local) ? check_host(&local, as_json) : cli_failure();
+	if (!local_open(&local) || !stage_open(&stage, &local.runner.store.state) ||
+	    !signals_catch())
 		return cli_failure();
 	if (stage.filter.jobs <= 1)
-		runner_anticipate(&runner, (struct shape){ .network = false, .uid = CELL_UID });
+		local_anticipate(&local, (struct shape){ .network = false, .uid = CELL_UID });
 	return stage_run(&stage);
 }

@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "cmd/b-cell/runner.h"
+#include "cmd/b-cell/local.h"
 #include "common/base/dir.h"
 #include "common/base/text.h"
 
