@@ -9,7 +9,7 @@ PERF = $(patsubst t/perf/%.c,build/perf/%,$(wildcard t/perf/*.c))
 C_FILES = $(shell find cmd common firmware t -name '*.[ch]')
 SHELL_FILES = configure .ci/run contrib/quickstart contrib/verify-receipt t/run t/perf/bench \
 	cmd/b-admit/sealgit.sh contrib/ci/job-ledger contrib/team/run t/world/start t/agents/agent \
-	contrib/completion/generate contrib/completion/complete.bash \
+	cmd/b-vm/build.sh contrib/completion/generate contrib/completion/complete.bash \
 	$(filter-out %/README,$(wildcard contrib/cheats/* contrib/shard/*)) \
 	$(wildcard contrib/team/agents/* t/agents/*.bash t/agents/honest/* t/*.bash t/*.bats t/perf/*.bash)
 LINK_TEST = mkdir -p $(@D) && $(COMPILE) $(LINK_WITH) -o $@ $< $(filter %.o,$^) \
