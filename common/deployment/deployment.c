@@ -79,6 +79,21 @@ deployment_may_trust(int fd, const char *path)
 	        path, st.st_mode & 07777);
 }
 
+int
+deployment_open(const char *path)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat st;
+
+	/* To open a device may be to start it. */
+	if (stat(path, &st) == 0 && !S_ISREG(st.st_mode))
+		error_set(STATUS_INVALID, "%s is not a regular file; name one", path);
+	else if ((fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)) < 0)
+		error_set(STATUS_INVALID, "%s: %s; \"b-vm build\" makes a guest's files", path,
+		    strerror(errno));
+	return fd >= 0 && deployment_may_trust(fd, path) ? take_fd(&fd) : -1;
+}
+
 static bool
 choose(const char *value, const char *yes, const char *no, bool *choice)
 {
@@ -223,17 +238,9 @@ find_files(struct reader *r)
 static bool
 read_file(const char *path, struct buf *text)
 {
-	struct stat st;
+	AUTO_CLOSE int fd = deployment_open(path);
 
-	/* To open a device may be to start it. */
-	if (stat(path, &st) == 0 && !S_ISREG(st.st_mode))
-		return fail(STATUS_INVALID, "%s is not a regular file; name one", path);
-
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0)
-		return fail(STATUS_INVALID, "%s: %s; \"b-vm build\" makes a deployment file", path,
-		    strerror(errno));
-	if (!deployment_may_trust(fd, path))
 		return false;
 	if (read_rest(fd, DEPLOYMENT_FILE_MAX, text))
 		return true;

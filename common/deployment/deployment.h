@@ -36,6 +36,8 @@ struct deployment {
 bool deployment_read(struct arena *, const char *path, struct deployment *);
 /* Is it a regular file that only we or root can change? Fails with STATUS_INVALID. */
 bool deployment_may_trust(int fd, const char *path);
+/* Open such a file to read, or return -1. */
+int deployment_open(const char *path);
 
 /* May these be a file's workspace roots? Each is replaced by its real path. */
 bool deployment_roots_check(struct arena *, const char **roots, size_t count);
