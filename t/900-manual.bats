@@ -129,6 +129,7 @@ examples() {
 @test "the examples of bulkhead-state(5) run" { examples bulkhead-state.5; }
 @test "the examples of bulkhead-tripwire(7) run" { examples bulkhead-tripwire.7; }
 @test "the examples of bulkhead-trust(5) run" { examples bulkhead-trust.5; }
+@test "the examples of bulkhead-vm(5) run" { examples bulkhead-vm.5; }
 @test "the examples of bulkhead(7) run" { examples bulkhead.7; }
 
 @test "an example fails if it prints something else, or exits with an error" {

@@ -107,7 +107,7 @@ manifest_is_met(struct controls *c)
 		    "manifest\"",
 		    s.path, s.name, c->name);
 	if (!mark_admits(p->arena, &s, deciding) || !pins_hold_for_tools(p->arena, &s, !deciding) ||
-	    !pins_give_to_grants(p, &s, !deciding))
+	    !pins_give_to_grants(p, &s, !deciding) || !guests_give_to_grants(p, &s))
 		return false;
 	json_set_digest(
 	    json_set(c->identity, "manifest", statement_describe(p->arena, &s)), "sha256", s.file);

@@ -166,7 +166,7 @@ hash_tools_if_changed(struct arena *arena, const struct statement *s, const stru
 bool
 pins_hold_for_tools(struct arena *arena, const struct statement *s, bool thorough)
 {
-	static const char *const groups[] = { "tools", "scanners", NULL };
+	static const char *const groups[] = { "tools", "scanners", "vm", NULL };
 	const char *unknown = json_unknown_key(s->files, groups);
 	const struct json *tools = json_get(s->files, "tools"), *present = list_tools(arena);
 

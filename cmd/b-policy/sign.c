@@ -11,7 +11,8 @@
 
 enum {
 	FLAG_NAME = FLAG_OWN,
-	FLAG_SERIAL
+	FLAG_SERIAL,
+	FLAG_VM
 };
 
 static const struct flag flags[] = {
@@ -21,7 +22,14 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
+static const struct flag manifest_flags[] = {
+	{ FLAG_VM, "vm", "FILE", "let b-vm use only this deployment file; may be repeated" },
+	{ 0 },
+};
+
 struct signing {
+	struct json *deployments; /* each --vm */
+	bool drops_guests;        /* the earlier manifest pinned some, and this one pins none */
 	struct policy policy;
 	struct statement statement;
 	struct signing_key key;
@@ -100,20 +108,29 @@ warn_if_refused(const struct signing *s)
 }
 
 static bool
+pin_files(struct signing *s)
+{
+	struct json *files = s->statement.files = pins_make(&s->policy);
+
+	return files && guests_pin(files, s->deployments);
+}
+
+static bool
 sign(struct arena *arena, struct signing *s, const char *file, const char *key)
 {
-	struct statement *t = &s->statement;
+	struct statement *t = &s->statement, earlier;
 
 	if (!policy_load(arena, file, &s->policy) || !tripwire_check(&s->policy) ||
 	    !grants_build(&s->policy, NULL, false) ||
-	    (t->subject == &manifest_subject && !(t->files = pins_make(&s->policy))) ||
-	    !load_key(key, &s->key))
+	    (t->subject == &manifest_subject && !pin_files(s)) || !load_key(key, &s->key))
 		return false;
 	for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
 		if (!requirement_load(arena, scope, &s->hosts[scope]))
 			s->hosts[scope].trust.n = 0;
 	t->path = statement_path(&s->policy, t->subject);
 	t->sha256 = s->policy.digest;
+	s->drops_guests = t->files && !s->deployments->n && read_earlier(s, t->subject, &earlier) &&
+	    json_get(earlier.files, "vm");
 	return choose_name(s) && choose_serial(s) && statement_write(arena, t, &s->key);
 }
 
@@ -122,11 +139,14 @@ report(const struct signing *s)
 {
 	const struct statement *t = &s->statement;
 	size_t tools = json_count(json_get(t->files, "tools")),
-	       scanners = json_count(json_get(t->files, "scanners"));
+	       scanners = json_count(json_get(t->files, "scanners")),
+	       guests = json_count(json_get(t->files, "vm"));
 	AUTO_BUF struct buf out = { 0 };
 
 	text_escape(&out, str(t->path));
 	buf_puts(&out, ": ");
+	if (guests)
+		buf_printf(&out, "%zu VM%s, ", guests, plural((int64_t)guests));
 	if (t->files)
 		buf_printf(&out, "%zu tool%s and %zu scanner%s for ", tools, plural((int64_t)tools),
 		    scanners, plural((int64_t)scanners));
@@ -135,6 +155,9 @@ report(const struct signing *s)
 	buf_printf(&out, "\", serial %" PRId64 ", signed by %s\n", t->serial, s->key.public.id);
 
 	int status = cli_print(buf_str(&out));
+	if (s->drops_guests)
+		say("warning: the earlier manifest pinned a VM, and this one lets any run; give "
+		    "--vm again");
 	warn_if_refused(s);
 	return status;
 }
@@ -145,9 +168,11 @@ run(char **argv, const struct subject *subject, const char *usage)
 	struct cli cli = { .tool = "b-policy",
 		.verb = subject->verb,
 		.usage = usage,
-		.tables = { key_flags, flags } };
+		.tables = {
+		    key_flags, flags, subject == &manifest_subject ? manifest_flags : NULL } };
 	AUTO_ARENA struct arena arena = { 0 };
-	struct signing s = { .statement.subject = subject };
+	struct signing s = { .statement.subject = subject,
+		.deployments = json_new(&arena, JSON_ARRAY) };
 	const char *key = NULL;
 
 	cli_start(&cli, argv);
@@ -156,6 +181,8 @@ run(char **argv, const struct subject *subject, const char *usage)
 			key = cli.value;
 		else if (flag == FLAG_NAME)
 			s.statement.name = cli.value;
+		else if (flag == FLAG_VM)
+			json_push_text(s.deployments, cli.value);
 		else
 			s.statement.serial = cli_number(&cli, 1, JSON_INT_MAX);
 	}
@@ -181,5 +208,5 @@ manifest_main(char **argv)
 {
 	return run(argv, &manifest_subject,
 	    "usage: b-policy manifest [flags] policy\n"
-	    "Sign the digests of these tools and of the policy's scanner, in policy.manifest.");
+	    "Sign the digests of these tools, the scanner and any VMs, in policy.manifest.");
 }

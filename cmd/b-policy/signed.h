@@ -82,6 +82,11 @@ bool pins_give_to_grants(struct policy *, const struct statement *, bool thoroug
 /* The first word of admit.scanner in the rule's grant, or NULL. */
 const char *rule_scanner(const struct rule *);
 
+/* guests.c: pin each of these deployment files in `files`, once its images are seen to match. */
+bool guests_pin(struct json *files, const struct json *paths);
+/* If the manifest pins any, list them in every grant, for b-vm. */
+bool guests_give_to_grants(struct policy *, const struct statement *);
+
 /* The verbs, which take main()'s argv. */
 int sign_main(char **argv);
 int manifest_main(char **argv);
