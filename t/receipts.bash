@@ -43,7 +43,8 @@ resigned() {
 		hashes+=,$hash
 	done < <(jq -cS '.predicate | . as $r | .events[] | [.tool, .time, .status, $r[{
 		"b-canon": ["id", "request", "context"], "b-policy": ["decision"],
-		"b-admit": ["inputs"], "b-token": ["approval"], "b-ledger": ["attempt"], "b-cell": ["run"]
+		"b-admit": ["inputs"], "b-token": ["approval"], "b-ledger": ["attempt"],
+		"b-cell": ["run"], "b-vm": ["run"]
 	}[.tool][]?]]' "$T/changed")
 	jq -c --argjson hashes "[${hashes#,}]" \
 		'.predicate.events |= [to_entries[] | .value + {hash: $hashes[.key]}]' \

@@ -3,6 +3,7 @@
 
 #include "cmd/b-report/report.h"
 #include "common/base/text.h"
+#include "common/deployment/deployment.h"
 #include "common/json/words.h"
 #include "common/record/ending.h"
 
@@ -106,6 +107,21 @@ add_run(struct result *r)
 }
 
 static void
+add_vm(struct result *r)
+{
+	const struct json *run = json_get(r->record, "run");
+
+	fact(r, "runner", "%s%s", run_vm(r->arena, run),
+	    has(r, "run.isolation") ? "; " GUESTS_WORD : "");
+	fact_if_there(r, "deployment", "run.vm.deployment.sha256");
+	for (enum vm_image i = 0; i < VM_IMAGES; i++)
+		fact_if_there(r, arena_printf(r->arena, "guest %s", vm_image_names[i]),
+		    arena_printf(r->arena, "run.vm.%s.sha256", vm_image_names[i]));
+	if (json_count(json_at(run, "vm.guest_reported")))
+		fact(r, "guest reported", "%s", words_at(r, "run.vm.guest_reported"));
+}
+
+static void
 add_attempt(struct result *r)
 {
 	if (has(r, "verified.attempts.number"))
@@ -161,6 +177,8 @@ facts_add(struct result *r, const struct json *line)
 		add_request(r);
 	if (json_is_true(json_at(r->record, "run.started")))
 		add_run(r);
+	if (has(r, "run.vm"))
+		add_vm(r);
 	fact_if(r, "approval", approval_in_words(r->arena, r->record));
 	fact_if(r, "outputs", run_quarantine(r->arena, json_get(r->record, "run")));
 	fact_if(r, "did", run_deed(r->arena, json_get(r->record, "run")));

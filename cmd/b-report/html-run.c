@@ -68,6 +68,15 @@ put_egress(struct buf *out, struct arena *arena, const struct json *egress)
 }
 
 static void
+put_wall_list(struct buf *out, struct arena *arena, const char *title, const struct json *walls)
+{
+	markup(out, "<h4>%s</h4><ul class=\"walls\">\n", title);
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		put_wall(out, wall_names[i], shown_or(arena, walls, wall_names[i], NULL));
+	buf_puts(out, "</ul>");
+}
+
+static void
 put_walls(struct buf *out, const struct result *r)
 {
 	const struct json *run = json_get(r->record, "run"),
@@ -75,14 +84,26 @@ put_walls(struct buf *out, const struct result *r)
 
 	if (!walls)
 		return;
-	buf_puts(out, "<h4>Walls</h4><ul class=\"walls\">\n");
-	for (size_t i = 0; i < WALL_COUNT; i++)
-		put_wall(out, wall_names[i], shown_or(r->arena, walls, wall_names[i], NULL));
+	put_wall_list(out, r->arena,
+	    json_get(run, "vm") ? "Walls in the guest, by its own word" : "Walls", walls);
 	markup(out,
-	    "</ul><p class=\"note\">Network: <bdi>%s</bdi>. Seccomp profile: <bdi>%s</bdi>.</p>\n",
+	    "<p class=\"note\">Network: <bdi>%s</bdi>. Seccomp profile: <bdi>%s</bdi>.</p>\n",
 	    shown_or(r->arena, run, "egress.mode", "not stated"),
 	    shown_or(r->arena, run, "isolation.seccomp.profile", "not stated"));
 	put_egress(out, r->arena, json_get(run, "egress"));
+}
+
+static void
+put_qemu_walls(struct buf *out, const struct result *r)
+{
+	const struct json *vm = json_at(r->record, "run.vm");
+
+	if (!vm)
+		return;
+	put_wall_list(
+	    out, r->arena, "Walls round QEMU, on the host", json_at(vm, "qemu.isolation.walls"));
+	markup(out, "<p class=\"note\">Seccomp profile: <bdi>%s</bdi>.</p>\n",
+	    shown_or(r->arena, vm, "qemu.isolation.seccomp.profile", "not stated"));
 }
 
 void
@@ -105,6 +126,7 @@ put_run(struct buf *out, const struct result *r)
 	put_facts(out, r, r->record ? "Evidence" : "The line", true);
 	buf_puts(out, "</div>\n");
 	put_walls(out, r);
+	put_qemu_walls(out, r);
 	put_files(out, r);
 	buf_puts(out, "</section>\n");
 }

@@ -20,7 +20,7 @@ struct result {
 	const struct json *record; /* NULL unless it was verified */
 	const char *name;
 	const char *task, *reason; /* or NULL */
-	struct fact facts[48];
+	struct fact facts[64];
 	size_t fact_count;
 };
 

@@ -41,6 +41,27 @@ among(const struct json *list, const char *what, const char *value)
 	        value ? value : "absent");
 }
 
+static bool
+vm_met(const struct wants *w, const struct json *record)
+{
+	const struct json *vm = json_at(record, "run.vm");
+	const char *what = w->kvm ? "KVM" : "a VM", *accel = json_text_at(vm, "accel");
+
+	if (!w->vm && !w->kvm && !w->deployments->n)
+		return true;
+	if (streq(json_text_at(record, "verified.seal"), "none"))
+		return fail(STATUS_UNSEALED, "%s is required, but nothing ran", what);
+	if (!json_is(vm, JSON_OBJECT))
+		return fail(STATUS_UNSEALED,
+		    "%s is required, but this ran on the host's kernel; run it with b-run --vm",
+		    what);
+	if (w->kvm && !streq(accel, "kvm"))
+		return fail(STATUS_UNSEALED,
+		    "KVM is required, but this VM had accel=%.20s; run it with accel=kvm",
+		    accel ? accel : "?");
+	return among(w->deployments, "VM deployment", json_text_at(vm, "deployment.sha256"));
+}
+
 /* From the top of the workspace that the operator named, which the request may have narrowed. */
 static const char *
 directory_of(const struct record *r)
@@ -126,7 +147,7 @@ wants_met(const struct verifier *v, struct record *r, const struct standing *s)
 {
 	const struct wants *w = &v->wants;
 
-	if (!seal_met(w, r) || !hosts_met(w, r) ||
+	if (!seal_met(w, r) || !vm_met(w, r->json) || !hosts_met(w, r) ||
 	    !among(w->policies, "policy", json_text_at(r->json, "decision.policy.sha256")) ||
 	    !among(w->sources, "source", json_text_at(r->json, "inputs.source")) ||
 	    !among(w->tasks, "task", json_text_at(r->json, "context.task")) ||

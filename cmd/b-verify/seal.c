@@ -9,6 +9,23 @@ is_brokered(const struct json *record)
 	return streq(json_text_at(record, "run.egress.mode"), "broker");
 }
 
+static const char *
+walls_flaw(struct arena *arena, const struct json *isolation)
+{
+	for (size_t i = 0; i < WALL_COUNT; i++) {
+		const char *state =
+		    json_to_text(json_get(json_get(isolation, "walls"), wall_names[i]));
+
+		if (streq(state, "waived"))
+			return arena_printf(arena, "the policy waived the %s wall", wall_names[i]);
+		if (!streq(state, "observed") && !streq(state, "reported"))
+			return arena_printf(arena, "the %s wall was not up", wall_names[i]);
+	}
+	if (!streq(json_text_at(isolation, "seccomp.profile"), "strict"))
+		return "the seccomp profile was not the strict one";
+	return NULL;
+}
+
 const char *
 seal_flaw(struct arena *arena, const struct json *record)
 {
@@ -23,18 +40,12 @@ seal_flaw(struct arena *arena, const struct json *record)
 		return "not every call is accounted for";
 	if (!is_brokered(record) && !streq(json_text_at(record, "run.egress.mode"), "none"))
 		return "the run had the host's network";
-	for (size_t i = 0; i < WALL_COUNT; i++) {
-		const char *state =
-		    json_to_text(json_get(json_get(isolation, "walls"), wall_names[i]));
 
-		if (streq(state, "waived"))
-			return arena_printf(arena, "the policy waived the %s wall", wall_names[i]);
-		if (!streq(state, "observed") && !streq(state, "reported"))
-			return arena_printf(arena, "the %s wall was not up", wall_names[i]);
-	}
-	if (!streq(json_text_at(isolation, "seccomp.profile"), "strict"))
-		return "the seccomp profile was not the strict one";
-	return NULL;
+	const char *flaw = walls_flaw(arena, isolation);
+	if (flaw || !json_at(record, "run.vm"))
+		return flaw;
+	flaw = walls_flaw(arena, json_at(record, "run.vm.qemu.isolation"));
+	return flaw ? arena_printf(arena, "in QEMU's own cell, %s", flaw) : NULL;
 }
 
 struct json *

@@ -83,6 +83,19 @@ describe_cell(struct buf *out, struct arena *a, const struct json *run)
 }
 
 static void
+describe_vm(struct buf *out, struct arena *a, const struct json *run)
+{
+	row(out, "runner", "%s, deployment %.16s", run_vm(a, run),
+	    word(a, run, "vm.deployment.sha256"));
+	row(out, "guest", "%s", run_vm_images(a, run));
+	if (json_get(run, "isolation"))
+		row(out, "", GUESTS_WORD);
+	if (json_count(json_at(run, "vm.guest_reported")))
+		row(out, "reported", "by the guest alone: %s",
+		    shell_words(a, json_at(run, "vm.guest_reported")));
+}
+
+static void
 describe_run(struct buf *out, struct arena *a, const struct json *run)
 {
 	const struct json *list = json_at(run, "outputs.declared.list");
@@ -223,6 +236,8 @@ summary_for_people(struct buf *out, struct arena *a, const struct json *r)
 		row(out, "replays", "receipt %.16s", word(a, r, "context.replay.receipt"));
 	if (json_get(r, "inputs"))
 		describe_inputs(out, a, json_get(r, "inputs"));
+	if (json_at(r, "run.vm"))
+		describe_vm(out, a, json_get(r, "run"));
 	if (json_is_true(json_at(r, "run.started"))) {
 		describe_run(out, a, json_get(r, "run"));
 		describe_cell(out, a, json_get(r, "run"));

@@ -11,9 +11,9 @@ struct wants {
 	struct arena arena;
 	const char *seal, *cwd, *git, *challenge;
 	int64_t approvals;
-	bool chain, first_attempt, witness, witnessed_attempt;
+	bool chain, first_attempt, witness, witnessed_attempt, vm, kvm;
 	struct json *policies, *sources, *commands, *tasks, *domains, *origins, *graders,
-	    *benchmarks;                   /* one of each list must match */
+	    *benchmarks, *deployments;     /* one of each list must match */
 	struct json *witnesses, *subjects; /* all must */
 };
 

@@ -11,7 +11,8 @@ void
 wants_start(struct wants *w)
 {
 	struct json **lists[] = { &w->policies, &w->sources, &w->commands, &w->tasks, &w->domains,
-		&w->origins, &w->graders, &w->benchmarks, &w->witnesses, &w->subjects };
+		&w->origins, &w->graders, &w->benchmarks, &w->deployments, &w->witnesses,
+		&w->subjects };
 
 	for (size_t i = 0; i < LEN(lists); i++)
 		*lists[i] = json_new(&w->arena, JSON_ARRAY);
@@ -113,7 +114,7 @@ unknown(const struct cli *cli)
 	    "--require takes seal=LEVEL, policy=DIGEST, source=DIGEST, command=WORDS, cwd=DIR, "
 	    "task=NAME, domain=NAME, hosts=LIST, ledger=ORIGIN, subject=FILE, chain, "
 	    "first-attempt, git-sealed[=commit], grader=DIGEST, benchmark=DIGEST, challenge=TEXT, "
-	    "approved[=N], witness[=NAME] or witnessed-attempt, not \"%s\"",
+	    "vm[=DIGEST], kvm, approved[=N], witness[=NAME] or witnessed-attempt, not \"%s\"",
 	    cli->value);
 }
 
@@ -132,6 +133,12 @@ wants_add(struct wants *w, const struct cli *cli)
 		w->git = "commit";
 	else if (streq(value.p, "approved") || str_skip(&value, "approved="))
 		add_approvals(w, cli, value);
+	else if (streq(value.p, "vm"))
+		w->vm = true;
+	else if (streq(value.p, "kvm"))
+		w->kvm = true;
+	else if (str_skip(&value, "vm="))
+		add_digest(w->deployments, cli, value);
 	else if (str_skip(&value, "grader="))
 		add_digest(w->graders, cli, value);
 	else if (str_skip(&value, "benchmark="))

@@ -24,7 +24,8 @@ step_of(const struct json *event)
 	const char *tool = json_text_at(event, "tool");
 	enum step step = STEP_CANON;
 
-	if (streq(tool, "b-domain") || streq(tool, "b-secret") || streq(tool, "b-mcp"))
+	if (streq(tool, "b-vm") || streq(tool, "b-domain") || streq(tool, "b-secret") ||
+	    streq(tool, "b-mcp"))
 		return STEP_RUN;
 	while (step < STEP_COUNT && !streq(tool, steps[step].tool))
 		step++;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/text.h"
+#include "common/deployment/deployment.h"
 #include "common/json/words.h"
 
 static const char *
@@ -137,6 +138,28 @@ run_quarantine(struct arena *arena, const struct json *run)
 		return "quarantined, since they could not be searched for canaries";
 	return arena_printf(arena, "quarantined, since the canary %s turned up in %s",
 	    word(arena, run, "tripped.canary"), word(arena, run, "tripped.where"));
+}
+
+const char *
+run_vm(struct arena *arena, const struct json *run)
+{
+	const char *accel = word(arena, run, "vm.accel");
+
+	if (!json_get(run, "vm"))
+		return NULL;
+	return arena_printf(
+	    arena, "a VM under %.20s%s", accel, streq(accel, "tcg") ? " (software emulation)" : "");
+}
+
+const char *
+run_vm_images(struct arena *arena, const struct json *run)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	for (enum vm_image i = 0; i < VM_IMAGES; i++)
+		buf_printf(&text, "%s%s %.16s", i ? ", " : "", vm_image_names[i],
+		    word(arena, json_get(json_get(run, "vm"), vm_image_names[i]), "sha256"));
+	return arena_str(arena, buf_str(&text));
 }
 
 const char *

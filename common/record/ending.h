@@ -19,6 +19,11 @@ const char *approval_in_words(struct arena *, const struct json *record);
 const char *run_deed(struct arena *, const struct json *run);
 /* That its outputs are held back, and why; or NULL. A receipt can't know of a later release. */
 const char *run_quarantine(struct arena *, const struct json *run);
+/* "a VM under kvm", or NULL for a run that had none. */
+const char *run_vm(struct arena *, const struct json *run);
+/* Of such a run: "kernel 0123456789abcdef, modules ...". */
+const char *run_vm_images(struct arena *, const struct json *run);
+#define GUESTS_WORD "the walls inside are the guest's word"
 /* How a run that started ended, for people: "exit 0, 0.81 s", "timeout, 10m 2s". */
 const char *run_ending(struct arena *, const struct json *run);
 /* What the bulla tool would say of the receipt that this record or stand-in came from. */
