@@ -122,18 +122,48 @@ compare_grants(const struct comparison *c)
 	compare_at(c, item_new(c, "export"), "", "decision.grant.export");
 }
 
+static struct json *
+runner_of(struct arena *arena, const struct json *record)
+{
+	return json_string(arena, str(json_at(record, "run.vm") ? "b-vm" : "b-cell"));
+}
+
+/* Not the deployment file, whose paths differ from host to host, nor which boot it was. */
+static void
+compare_runners(const struct comparison *c, struct json *item)
+{
+	static const char *const parts[] = { "accel", "machine", "kernel", "modules", "root",
+		"firmware", "runtime", "qemu.sha256", "host", "memory", "cpus", "disk" };
+	struct json *then = runner_of(c->arena, c->then), *now = runner_of(c->arena, c->now);
+
+	/* Between a guest and a cell, every wall would differ in who saw it. */
+	if (!equal(then, now)) {
+		item_differs(item, "runner", then, now);
+		json_set_text(item, "note",
+		    json_at(c->then, "run.vm")
+		        ? "the original ran in a VM; replay it with --vm"
+		        : "the original ran in no VM; replay it without --vm");
+		return;
+	}
+	compare_at(c, item, "walls", "run.isolation.walls");
+	for (size_t i = 0; i < LEN(parts); i++)
+		compare_at(c, item, arena_printf(c->arena, "vm.%s", parts[i]),
+		    arena_printf(c->arena, "run.vm.%s", parts[i]));
+}
+
 static void
 compare_system(const struct comparison *c)
 {
 	static const char *const parts[][2] = { { "exe", "run.exe" }, { "", "run.system" },
 		{ "image", "inputs.image.root" }, { "caches", "run.caches" },
-		{ "terminal", "run.terminal" }, { "walls", "run.isolation.walls" },
-		{ "seccomp", "run.isolation.seccomp" }, { "landlock", "run.isolation.landlock" },
-		{ "layer", "run.isolation.layer" }, { "version", "context.version" } };
+		{ "terminal", "run.terminal" }, { "seccomp", "run.isolation.seccomp" },
+		{ "landlock", "run.isolation.landlock" }, { "layer", "run.isolation.layer" },
+		{ "version", "context.version" } };
 	struct json *item = item_new(c, "system");
 
 	for (size_t i = 0; i < LEN(parts); i++)
 		compare_at(c, item, parts[i][0], parts[i][1]);
+	compare_runners(c, item);
 }
 
 /* b-admit has seen to it that the source is the same. */

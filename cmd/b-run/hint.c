@@ -98,3 +98,10 @@ hint_at_tool(struct arena *arena, const char *name)
 	if (flags.n)
 		say("%s is on the host, but not in the cell; add%s", program, buf_cstr(&flags));
 }
+
+void
+hint_at_guest(struct arena *arena, const char *name)
+{
+	if (name && (!strchr(name, '/') || find_on_host(arena, name)))
+		say("%s is not in the guest; add its package with \"b-vm build --include\"", name);
+}

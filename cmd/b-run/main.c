@@ -6,6 +6,7 @@
 #include "common/authority/request.h"
 #include "common/base/file.h"
 #include "common/base/signals.h"
+#include "common/deployment/deployment.h"
 #include "common/receipt/dsse.h"
 #include "common/record/flags.h"
 
@@ -13,12 +14,14 @@ enum {
 	FLAG_MATCH = FLAG_OWN,
 	FLAG_REPORT,
 	FLAG_PARK,
-	FLAG_RESUME
+	FLAG_RESUME,
+	FLAG_VM
 };
 
 static const struct flag flags[] = {
 	{ 'o', "receipt", "FILE", "save the receipt here, not in the state directory" },
 	{ 't', "terminal", NULL, "give the command a private terminal" },
+	{ FLAG_VM, "vm", "FILE", "run it in the guest of this deployment file" },
 	{ 'n', "dry-run", NULL, "print the pipeline, and run nothing" },
 	{ 'q', "quiet", NULL, "no closing summary; only errors" },
 	{ FLAG_MATCH, "match", "WHAT",
@@ -47,6 +50,22 @@ add_export(struct pipeline *p, const char *dir)
 	command_add(p, EXPORT, "-q");
 	if (dir)
 		command_add(p, EXPORT, arena_printf(p->arena, "--directory=%s", dir));
+}
+
+static void
+use_vm(struct pipeline *p, const char *file)
+{
+	p->stages[CELL].words[0] = "b-vm";
+	command_add(p, CELL, *file == '-' ? arena_printf(p->arena, "./%s", file) : file);
+}
+
+/* b-vm would say the same, but only after the attempt had been logged. */
+static bool
+vm_is_usable(struct arena *arena, const char *file)
+{
+	struct deployment d;
+
+	return !file || deployment_read(arena, file, &d);
 }
 
 /* b-canon says what is wrong with a word that names none, or several. */
@@ -118,7 +137,8 @@ run(struct pipeline *p, struct outcome *o, const char *receipt_file)
 {
 	AUTO_BUF struct buf receipt = { 0 }, verdict = { 0 };
 
-	if (!receipt_can_be_saved("-o", receipt_file) || !signals_catch() || !pipeline_start(p) ||
+	if (!receipt_can_be_saved("-o", receipt_file) || !vm_is_usable(p->arena, o->vm) ||
+	    !signals_catch() || !pipeline_start(p) ||
 	    !pipeline_read(p, p->receipt_from, &receipt)) {
 		cli_failure();
 		return EXIT_TROUBLE;
@@ -226,9 +246,10 @@ main(int argc UNUSED, char **argv)
 		outcome.key = p.key = flag == FLAG_KEY ? cli.value : p.key;
 		receipt_file = flag == 'o' ? cli.value : receipt_file;
 		park = flag == FLAG_PARK ? cli.value : park;
+		outcome.vm = flag == FLAG_VM ? cli.value : outcome.vm;
 		resume = flag == FLAG_RESUME ? cli.value : resume;
 		if ((flag >= FLAG_LONG || !strchr("Conq", flag)) && flag != FLAG_KEY &&
-		    flag != FLAG_RESUME)
+		    flag != FLAG_RESUME && flag != FLAG_VM)
 			shaping = cli.flag->name;
 		exports |= flag == FLAG_OUT || flag == FLAG_APPLY;
 		outcome.quiet |= flag == 'q';
@@ -237,6 +258,11 @@ main(int argc UNUSED, char **argv)
 		take_replay_flag(&cli, &replay);
 	}
 	outcome.is_replay = replay.original.path;
+	outcome.may_park = park;
+	if (outcome.vm && !*outcome.vm)
+		cli_misuse(&cli, "--vm needs the name of a deployment file");
+	if (outcome.vm)
+		use_vm(&p, outcome.vm);
 	if (resume) {
 		if (shaping)
 			cli_misuse(&cli,

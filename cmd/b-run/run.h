@@ -71,12 +71,14 @@ const struct json *resume_from(struct pipeline *, const char *file, char **answe
 
 /* hint.c: if the host has this command, say which --tool flags would bring it in. */
 void hint_at_tool(struct arena *, const char *name);
+/* A guest takes no --tool. */
+void hint_at_guest(struct arena *, const char *name);
 
 /* summary.c */
 struct outcome {
-	const struct json *record;       /* from b-verify */
-	const char *receipt, *dir, *key; /* the last two as given, or NULL */
-	bool quiet, is_replay;
+	const struct json *record;            /* from b-verify */
+	const char *receipt, *dir, *key, *vm; /* the last three as given, or NULL */
+	bool quiet, is_replay, may_park;
 };
 
 void outcome_tell(struct arena *, const struct outcome *);

@@ -130,10 +130,16 @@ outcome_tell(struct arena *a, const struct outcome *o)
 	if (reason && (!own_doing || is_fetch(o->record)))
 		say("%s%s%s", failed ? "" : status, failed ? "" : ": ", reason);
 	if (streq(json_text_at(run, "end"), "not-found") && !json_at(o->record, "inputs.image"))
-		hint_at_tool(a, json_to_name(a, json_item(json_at(o->record, "request.argv"), 0)));
+		(o->vm ? hint_at_guest : hint_at_tool)(
+		    a, json_to_name(a, json_item(json_at(o->record, "request.argv"), 0)));
+	if (o->vm && o->may_park && reason && !strncmp(reason, "parked ", strlen("parked ")))
+		say("a parked request names no runner, so give%s again with --resume",
+		    quoted(a, " --vm ", o->vm));
 	if (o->quiet || !seal || !o->receipt)
 		return;
 	tell_sandbox(o->record);
+	if (started && run_vm(a, run))
+		say("in %s: %s; " GUESTS_WORD, run_vm(a, run), run_vm_images(a, run));
 	tell_unexported(a, o);
 	if (streq(json_text_at(run, "end"), "done"))
 		say("%s %s: done, receipt %s", json_text_at(o->record, "request.op"),
