@@ -81,8 +81,11 @@ build/bin/b-eval: LIBS += -lz
 build/bin/b-policy: build/obj/common/http/url.o
 
 build/obj/cmd/b-admit/sealgit.o: build/gen/sealgit.inc
+build/obj/cmd/b-vm/build.o: build/gen/build-guest.inc
 
 build/gen/sealgit.inc: cmd/b-admit/sealgit.sh
+build/gen/build-guest.inc: cmd/b-vm/build.sh
+build/gen/sealgit.inc build/gen/build-guest.inc:
 	@mkdir -p $(@D)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 

@@ -64,7 +64,7 @@ TIDY_FLAGS = $(OUR_CPPFLAGS) $(WARNINGS) $(CPPFLAGS)
 $(FIRMWARE_SOURCES:%.c=build/tidy/%.ok): TIDY_FLAGS = --target=arm-none-eabi $(ARM_FLAGS)
 
 build/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) build/gen/filters.h \
-	build/gen/sealgit.inc
+	build/gen/sealgit.inc build/gen/build-guest.inc
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYSER) >$@.log 2>&1 || \
 		{ cat $@.log; exit 1; }

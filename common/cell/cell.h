@@ -86,7 +86,9 @@ bool cell_begin(struct cell *, const struct store *, const struct plan *host, st
 bool cell_begin_for(
     struct cell *, const struct store *, const struct plan *host, const struct json *order);
 /* Give it its pipes and channel, and fork into new namespaces. `init` is 0 in the child. */
-bool cell_fork(struct cell *, int flags);
+bool cell_fork(struct cell *);
+/* Give the child its ids, and tell it so. */
+bool cell_map_ids(struct cell *);
 /* Put it under its limits, and let it go on. */
 bool cell_order(struct cell *, const struct json *order);
 /* On both sides. */
@@ -111,6 +113,9 @@ bool cell_observe(struct cell *, struct json *isolation);
 
 /* init.c, inside. */
 _Noreturn void cell_init(struct cell *);
+
+/* exe.c: the policy can't look into an image or a guest, so resolve the order's bare name there. */
+void order_find_exe(int root, const char *path, struct json *order);
 
 /* clock.c: if an order sets the clock, name the library that does it, and set its variables. */
 bool order_clock(struct json *order);

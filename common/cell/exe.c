@@ -1,4 +1,4 @@
-/* The executable's digest, read through the finished cell's own view of its files. */
+/* The executable: where it is, and its digest, read through the finished cell's own view. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -9,6 +9,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/dir.h"
+#include "common/base/path.h"
 #include "common/cell/evidence.h"
 
 /* Below this, hashing is quicker than remembering. */
@@ -86,4 +87,25 @@ exe_hash(const struct snapshots *memory, const struct cell *c, struct digest *di
 		return false;
 	}
 	return file_digest(memory, fd, false, digest);
+}
+
+void
+order_find_exe(int root, const char *path, struct json *order)
+{
+	struct arena *arena = order->arena;
+	const char *name = json_to_name(arena, json_get(order, "exe"));
+	const char *workspace = json_to_name(arena, json_get(order, "mount_point"));
+	struct str rest = str(arena_printf(arena, "%s:", path)), dir;
+	struct stat st;
+
+	while (name && !strchr(name, '/') && str_cut(&rest, ':', &dir)) {
+		const char *file = arena_printf(arena, "%.*s/%s", (int)dir.n, dir.p, name);
+
+		if (*dir.p != '/' || path_within(file = path_clean(arena, file), workspace))
+			continue;
+
+		AUTO_CLOSE int fd = open_resolved(root, file, O_PATH, 0, RESOLVE_IN_ROOT);
+		if (fd >= 0 && fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && (st.st_mode & 0111))
+			json_set_text(order, "exe", name = file);
+	}
 }

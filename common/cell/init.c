@@ -86,7 +86,7 @@ await_parent(const struct cell *c)
 		_exit(1);
 }
 
-static bool
+bool
 close_from(int fd)
 {
 	return syscall(SYS_close_range, fd, ~0U, 0) == 0 || fail_errno("close_range");
@@ -146,7 +146,7 @@ open_terminal(const struct cell *c)
 	    fail_errno("can't make a terminal");
 }
 
-static bool
+bool
 offer_listener(const struct cell *c, int index, const void *address, socklen_t size)
 {
 	AUTO_CLOSE int fd =

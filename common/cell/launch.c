@@ -82,6 +82,15 @@ nudge(const struct cell *c)
 	send(c->channel, "", 1, MSG_NOSIGNAL);
 }
 
+bool
+cell_map_ids(struct cell *c)
+{
+	if (!map_ids(c))
+		return cell_lacks(c, WALL_USER_NS);
+	nudge(c);
+	return true;
+}
+
 void
 cell_clear(struct cell *c)
 {
@@ -116,7 +125,7 @@ make_pipes(struct cell *c)
 }
 
 bool
-cell_fork(struct cell *c, int flags)
+cell_fork(struct cell *c)
 {
 	int pair[2];
 
@@ -126,7 +135,7 @@ cell_fork(struct cell *c, int flags)
 	setsockopt(pair[0], SOL_SOCKET, SO_PASSCRED, &(int){ 1 }, sizeof(int));
 
 	signals_hold();
-	if ((c->init = fork_into(flags)) == 0) {
+	if ((c->init = fork_into(CLONE_NEWUSER | CLONE_NEWPID)) == 0) {
 		close(pair[0]);
 		c->channel = pair[1];
 		return true;
@@ -146,7 +155,7 @@ begin(struct cell *c, const struct store *store)
 	/* A working directory is carried into a new mount namespace, as a descriptor is not. */
 	if (fchdir(store->state.fd) < 0)
 		return fail_errno("state directory");
-	if (!scratch_new(store->tmp, &c->scratch) || !cell_fork(c, CLONE_NEWUSER | CLONE_NEWPID))
+	if (!scratch_new(store->tmp, &c->scratch) || !cell_fork(c))
 		return false;
 	if (c->init == 0)
 		cell_init(c);
@@ -155,12 +164,8 @@ begin(struct cell *c, const struct store *store)
 	AUTO_CLOSE int root_upper =
 	    c->grant.writable_root ? layer_new(c->scratch.fd, "root-upper") : -1;
 	AUTO_CLOSE int root_work = root_upper >= 0 ? layer_new(c->scratch.fd, "root-work") : -1;
-	if (work < 0 || (c->grant.writable_root && root_work < 0) ||
-	    (c->upper = layer_new(c->scratch.fd, "upper")) < 0 ||
-	    (!map_ids(c) && !cell_lacks(c, WALL_USER_NS)))
-		return false;
-	nudge(c);
-	return true;
+	return work >= 0 && (!c->grant.writable_root || root_work >= 0) &&
+	    (c->upper = layer_new(c->scratch.fd, "upper")) >= 0 && cell_map_ids(c);
 }
 
 bool

@@ -66,16 +66,6 @@ spawn(struct egress *e, const char *path, const int given[LINK_NOTES + 1])
 	        tool_name());
 }
 
-static int
-nameless_file(const struct store *store)
-{
-	struct temp_name name = temp_name_new();
-	int fd = openat(store->tmp, name.s, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-
-	unlinkat(store->tmp, name.s, 0);
-	return fd;
-}
-
 static const struct json *
 read_answer(const struct egress *e, struct arena *arena)
 {
@@ -149,8 +139,8 @@ egress_start(struct egress *e, const struct store *store, const struct record *r
 
 	AUTO_CLOSE int input = write_order(r, t, known),
 	               null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	if (!path || input < 0 || null < 0 || (e->calls = nameless_file(store)) < 0 ||
-	    (e->notes = nameless_file(store)) < 0 ||
+	if (!path || input < 0 || null < 0 || (e->calls = nameless_file(store, O_APPEND)) < 0 ||
+	    (e->notes = nameless_file(store, O_APPEND)) < 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return fail_errno("can't start the broker");
 	e->control = pair[0];

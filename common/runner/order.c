@@ -1,13 +1,10 @@
 #include "common/runner/order.h"
 
-#include <fcntl.h>
-#include <linux/openat2.h>
 #include <unistd.h>
 
 #include "common/authority/fixed.h"
-#include "common/base/dir.h"
 #include "common/base/path.h"
-#include "common/record/cell.h"
+#include "common/cell/cell.h"
 
 static const char *const cell_settings[] = { "timeout_ms", "cpu_ms", "cpu_share", "memory",
 	"processes", "descriptors", "file_size", "disk", "stream_size", "seccomp", "network",
@@ -53,28 +50,6 @@ add_tool_variables(const struct json *tools, struct json *env)
 	}
 }
 
-/* The policy could not look into the image, so a bare name is resolved here. */
-static void
-search_image(int image, const char *path, struct json *order)
-{
-	struct arena *arena = order->arena;
-	const char *name = json_to_name(arena, json_get(order, "exe"));
-	const char *workspace = json_to_name(arena, json_get(order, "mount_point"));
-	struct str rest = str(arena_printf(arena, "%s:", path)), dir;
-	struct stat st;
-
-	while (name && !strchr(name, '/') && str_cut(&rest, ':', &dir)) {
-		const char *file = arena_printf(arena, "%.*s/%s", (int)dir.n, dir.p, name);
-
-		if (*dir.p != '/' || path_within(file = path_clean(arena, file), workspace))
-			continue;
-
-		AUTO_CLOSE int fd = open_resolved(image, file, O_PATH, 0, RESOLVE_IN_ROOT);
-		if (fd >= 0 && fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && (st.st_mode & 0111))
-			json_set_text(order, "exe", name = file);
-	}
-}
-
 static bool
 add_image(const struct snapshots *snapshots, const struct json *image,
     struct snapshot_reader *reader, struct json *order)
@@ -95,7 +70,7 @@ add_image(const struct snapshots *snapshots, const struct json *image,
 	path = path ? path : CELL_PATH;
 	json_set_text(json_get(order, "env"), "PATH",
 	    tools && *tools ? arena_printf(arena, "%s:%s", tools, path) : path);
-	search_image(reader->layers[snapshot.n - 1], path, order);
+	order_find_exe(reader->layers[snapshot.n - 1], path, order);
 	return true;
 }
 

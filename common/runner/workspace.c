@@ -37,17 +37,9 @@ workspace_order(const struct workspace *w, struct json *order)
 bool
 workspace_prepare(const struct runner *runner, const struct cell *c, struct workspace *w)
 {
-	struct stat top;
-
 	w->upper = c->upper;
 	w->scratch = c->scratch.fd;
-	if (w->is_copy)
-		return make_copy(runner, w);
-	/* The top of an overlay shows the upper directory's time, so that must be the snapshot's.
-	 */
-	return (fstat(w->reader.layers[0], &top) == 0 &&
-	           futimens(w->upper, (struct timespec[]){ top.st_mtim, top.st_mtim }) == 0) ||
-	    fail_errno("can't date the writable layer");
+	return w->is_copy ? make_copy(runner, w) : layer_date_as(w->upper, w->reader.layers[0]);
 }
 
 static bool

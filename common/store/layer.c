@@ -75,6 +75,15 @@ layer_new(int dir, const char *name)
 	return fd;
 }
 
+bool
+layer_date_as(int upper, int lower)
+{
+	struct stat top;
+
+	return (fstat(lower, &top) == 0 && set_mtime(upper, ".", top.st_mtim)) ||
+	    fail_errno("can't date the writable layer");
+}
+
 /* Is this entry of the base gone from a directory that remains? */
 static bool
 needs_whiteout(const struct manifest *tree, const struct entry *old)

@@ -27,3 +27,5 @@ bool layer_write(
 
 /* Make an empty directory that the workload owns, and open it. */
 int layer_new(int dir, const char *name);
+/* The top of an overlay shows its upper directory's time, so give that the lower one's. */
+bool layer_date_as(int upper, int lower);

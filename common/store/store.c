@@ -235,6 +235,16 @@ blob_read_salted(const struct store *s, const char *hex, struct arena *arena, st
 	return true;
 }
 
+int
+nameless_file(const struct store *store, int flags)
+{
+	struct temp_name name = temp_name_new();
+	int fd = openat(store->tmp, name.s, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC | flags, 0600);
+
+	unlinkat(store->tmp, name.s, 0);
+	return fd;
+}
+
 bool
 store_put_note(const struct store *s, int dir, const char *name, const char *text)
 {

@@ -55,6 +55,9 @@ bool blob_put_private(const struct store *, struct str salted, struct digest *);
 bool blob_hold(const struct store *, struct digest);
 bool blob_read_salted(const struct store *, const char *hex, struct arena *, struct str *value);
 
+/* An empty file beside the store, open for reading and writing. Reports through errno. */
+int nameless_file(const struct store *, int flags);
+
 /* Make `name` in `dir` a symbolic link that holds a short text, replacing what was there. */
 bool store_put_note(const struct store *, int dir, const char *name, const char *text);
 bool store_get_note(int dir, const char *name, char *text, size_t size);
