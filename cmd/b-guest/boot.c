@@ -187,6 +187,7 @@ bool
 guest_boot(struct guest *g)
 {
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ DESCRIPTORS, DESCRIPTORS });
+	setrlimit(RLIMIT_NPROC, &(struct rlimit){ RLIM_INFINITY, RLIM_INFINITY });
 	if (!mount_at("devtmpfs", "/dev", "devtmpfs", 0, NULL) ||
 	    !mount_at("sysfs", "/sys", "sysfs", MS_NODEV | MS_NOEXEC, NULL) || !load_modules() ||
 	    !enter_root() || !mount_image(DISK_RUNTIME, RUNTIME) || !seed_kernel() ||

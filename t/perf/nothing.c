@@ -1,0 +1,6 @@
+/* An init that exits at once. */
+int
+main(void)
+{
+	return 0;
+}
