@@ -114,6 +114,9 @@ examples() {
 @test "the examples of bulkhead-approval(5) run" { security_key unused && examples bulkhead-approval.5; }
 @test "the examples of b-unpack(1) run" { examples b-unpack.1; }
 @test "the examples of b-verify(1) run" { examples b-verify.1; }
+@test "the examples of b-vm(1) run" { deploy && examples b-vm.1; }
+@test "the examples of b-vm-build(1) run" { examples b-vm-build.1; }
+@test "the examples of b-guest(1) run" { examples b-guest.1; }
 @test "the examples of b-witness(1) run" { need openssl && examples b-witness.1; }
 @test "the examples of bulkhead-authority(7) run" { examples bulkhead-authority.7; }
 @test "the examples of bulkhead-bulla(7) run" { need openssl && examples bulkhead-bulla.7; }

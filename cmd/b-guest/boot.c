@@ -92,7 +92,7 @@ enter_root(void)
 	        fail_errno("can't enter the root disk")) &&
 	    mount_at("proc", "/proc", "proc", MS_NODEV | MS_NOEXEC, NULL) &&
 	    mount_at("tmpfs", "/run", "tmpfs", MS_NODEV, "mode=700") &&
-	    mount_at("cgroup2", "/sys/fs/cgroup", "cgroup2", MS_NODEV | MS_NOEXEC, NULL);
+	    mount_at("cgroup2", "/sys/fs/cgroup", "cgroup2", MS_NODEV | MS_NOEXEC, "favordynmods");
 }
 
 static bool

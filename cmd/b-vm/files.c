@@ -1,4 +1,5 @@
 /* The files that a guest is made of. Each is hashed and used through one descriptor. */
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
@@ -34,13 +35,33 @@ know_image(struct vm *vm, enum vm_image image)
 }
 
 static bool
+is_static(int program)
+{
+	Elf64_Ehdr file;
+	Elf64_Phdr part;
+
+	if (!pread_exact(program, &file, sizeof(file), 0))
+		return false;
+	for (size_t i = 0; i < file.e_phnum; i++)
+		if (!pread_exact(
+		        program, &part, sizeof(part), (int64_t)(file.e_phoff + i * sizeof(part))) ||
+		    part.p_type == PT_INTERP)
+			return false;
+	return true;
+}
+
+static bool
 know_program(struct vm *vm, const char *name, struct known_file *f)
 {
 	const char *path = tool_path(&vm->machine.arena, name);
 
 	if ((f->fd = open(f->path = path ? path : "", O_RDONLY | O_CLOEXEC)) < 0)
 		return fail(STATUS_ERROR, "%s: %s; install it beside b-vm", name, strerror(errno));
-	return know(vm, f);
+	return know(vm, f) &&
+	    (is_static(f->fd) ||
+	        fail(STATUS_ERROR,
+	            "%s needs shared libraries, which a guest lacks; build without --dynamic",
+	            path));
 }
 
 bool

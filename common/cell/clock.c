@@ -37,7 +37,7 @@ order_clock(struct json *order)
 		return true;
 	if (!timestamp_parse(str(start), &seconds) || !(library = find_library(order->arena)))
 		return fail(STATUS_UNSEALED,
-		    "can't set the clock: this host has no " LIBRARY "; install libfaketime");
+		    "can't set the clock: this system has no " LIBRARY "; install libfaketime");
 	clock_gettime(CLOCK_REALTIME, &now);
 
 	int64_t shift = (seconds - now.tv_sec) * 1000 - now.tv_nsec / 1000000;
