@@ -167,8 +167,9 @@ scratch_format(int scratch)
 	static char features[] =
 	    "none,extent,flex_bg,uninit_bg,sparse_super,sparse_super2,filetype,dir_index,"
 	    "dir_nlink,ext_attr,extra_isize,large_file,huge_file";
-	static char *const argv[] = { "mke2fs", "-qF", "-b4096", "-I256", "-i8192", "-m0", "-O",
-		features, "-E", "nodiscard,lazy_itable_init=1,num_backup_sb=0", "/dev/fd/0", NULL };
+	static char *const argv[] = { "mke2fs", "-qF", "-b4096", "-I256", "-i8192", "-m0",
+		"-Tdefault", "-O", features, "-E", "nodiscard,lazy_itable_init=1,num_backup_sb=0",
+		"/dev/fd/0", NULL };
 	static char *const envp[] = { "MKE2FS_CONFIG=/dev/null", NULL };
 	posix_spawn_file_actions_t actions;
 	int status = 0;
