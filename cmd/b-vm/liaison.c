@@ -31,7 +31,8 @@ struct liaison {
 	struct link link;
 	struct streams streams;
 	int signals;
-	bool ended;
+	bool ended, has_acted; /* by writing or calling */
+	int exec_errno;
 	int64_t deadline, tail;
 	uint32_t last_connection;
 };
@@ -208,6 +209,12 @@ take_end(struct liaison *l, const struct frame *f)
 		return fail(STATUS_ERROR, "%u is not how a command ends", f->value);
 	l->ended = true;
 	streams_keep_output(&l->streams);
+	/* Of a command that never started, the runner lists no output, call or canary. */
+	if (l->exec_errno && !l->has_acted) {
+		tell(l->cell, REPORT_NO_EXEC, l->exec_errno, "", -1);
+		pass_on(l->cell, f, REPORT_ENDED);
+		_exit(0);
+	}
 	return pass_on(l->cell, f, REPORT_ENDED);
 }
 
@@ -216,6 +223,7 @@ take_frame(struct liaison *l, const struct frame *f)
 {
 	if (l->ended && (l->tail += (int64_t)f->data.n + 1) > TAIL_MAX)
 		return fail(STATUS_ERROR, "output went on after the command had ended");
+	l->has_acted |= f->kind == FRAME_OPEN || (f->kind <= FRAME_END && f->data.n);
 	if (f->kind <= FRAME_CREDIT)
 		return streams_take(&l->streams, f);
 	switch (l->ended ? FRAME_DONE : f->kind) {
@@ -225,7 +233,8 @@ take_frame(struct liaison *l, const struct frame *f)
 		return l->cell->grant.terminal ? tell(l->cell, REPORT_STOPPED, 0, "", -1)
 		                               : out_of_turn(f);
 	case FRAME_NO_EXEC:
-		return tell(l->cell, REPORT_NO_EXEC, (int)(f->value % 256), "", -1);
+		l->exec_errno = (int)(f->value % 256);
+		return true;
 	case FRAME_ENDED:
 		return take_end(l, f);
 	default:
