@@ -31,7 +31,7 @@ struct liaison {
 	struct link link;
 	struct streams streams;
 	int signals;
-	bool ended, has_acted; /* by writing or calling */
+	bool killed, ended, has_acted; /* by writing or calling */
 	int exec_errno;
 	int64_t deadline, tail;
 	uint32_t last_connection;
@@ -179,8 +179,12 @@ pass_signal(struct liaison *l)
 	if (!read_exact(l->signals, &info, sizeof(info)) || l->ended)
 		return;
 	link_send(&l->link, FRAME_SIGNAL, info.ssi_signo, str(""));
-	if (info.ssi_signo == SIGNAL_KILL_ALL)
-		l->deadline = min64(l->deadline, monotonic_ms() + KILL_PATIENCE_MS);
+	if (info.ssi_signo != SIGNAL_KILL_ALL)
+		return;
+	/* The guest may take its time over that, but with no way out. */
+	l->killed = true;
+	streams_keep_output(&l->streams);
+	l->deadline = min64(l->deadline, monotonic_ms() + KILL_PATIENCE_MS);
 }
 
 static bool
@@ -192,7 +196,7 @@ connect_to_broker(struct liaison *l, const struct frame *f)
 		return out_of_turn(f);
 
 	socklen_t size = address_of(*f->data.p, &address);
-	int fd = socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
+	int fd = l->killed ? -1 : socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
 	if (connect(fd, (struct sockaddr *)&address, size) < 0 && errno != EINPROGRESS)
 		close_fd(&fd);
 	streams_add(&l->streams, l->last_connection = f->value, fd, fd < 0 ? -1 : dup(fd));
