@@ -17,7 +17,9 @@
 
 enum {
 	NANOSECONDS = 1000000000,
-	REASON_SHOWN = 300
+	REASON_SHOWN = 300,
+	BLOCK = 4 * KiB,
+	INODE = 256
 };
 
 struct receiver {
@@ -38,6 +40,14 @@ static bool
 cant_store(const struct entry *e)
 {
 	return fail_errno("can't store %s", e->path);
+}
+
+/* Names, folders and the ends of blocks take room too, here as on the guest's disk. */
+static bool
+take_room(struct receiver *r, int64_t size)
+{
+	return (r->room -= size) >= 0 ||
+	    fail(STATUS_FAILED, NOT_KEPT ": they are larger than the guest's disk");
 }
 
 static bool
@@ -71,9 +81,8 @@ receive_content(struct receiver *r, const struct entry *e, int file)
 		                              : 0;
 		if (n != min64(e->size - at, FRAME_MAX))
 			return malformed();
-		if (f.kind == FRAME_CONTENT && (r->room -= n) < 0)
-			return fail(
-			    STATUS_FAILED, NOT_KEPT ": they are larger than the guest's disk");
+		if (f.kind == FRAME_CONTENT && !take_room(r, (n + BLOCK - 1) / BLOCK * BLOCK))
+			return false;
 		if (f.kind == FRAME_CONTENT && !pwrite_all(file, f.data, at))
 			return cant_store(e);
 	}
@@ -123,6 +132,9 @@ receive_entry(struct receiver *r, const struct entry *e)
 
 	if (!budget_admit(&default_budget, &r->spent, e->path, e->size))
 		return fail_wrap(STATUS_FAILED, NOT_KEPT);
+	if (!take_room(r,
+	        e->type == ENTRY_DIRECTORY ? BLOCK : INODE + (e->type == ENTRY_LINK ? e->size : 0)))
+		return false;
 	if (parent < 0)
 		return cant_store(e);
 	if (e->type == ENTRY_DIRECTORY)
