@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "cmd/b-vm/vm.h"
 #include "common/base/text.h"
@@ -191,6 +192,8 @@ evidence_after(struct run *run)
 	else if (relay->cancelled_by && json_is_true(json_get(said, "cancelled")))
 		relay->end.kind = REPORT_CANCELLED;
 	relay->taken = max64(json_to_int(json_get(said, "taken"), 0), 0);
+	if (run->input.stored.n || relay->captures[STDIN_FILENO].bytes)
+		mark(run, "stdin.unread");
 	mark(run, "usage");
 	mark(run, WIFEXITED(relay->end.value) ? "exit" : "signal");
 }
