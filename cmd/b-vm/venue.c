@@ -164,6 +164,10 @@ settle(struct run *run)
 
 	bool whole = await_liaison(run, false);
 	cell_kill(&run->cell);
+	if (!whole && run->egress.revealable.count)
+		return fail(error_status(),
+		    "the command's changes were not kept; the reason is withheld, since a name in "
+		    "it may hold a secret");
 	if (!whole || !files_unchanged(&vm->machine))
 		return false;
 	vm->machine.sound = vm->deployment.reuse && relay->end.kind == REPORT_ENDED &&
