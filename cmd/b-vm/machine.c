@@ -42,7 +42,12 @@ describe(struct machine *m, const struct deployment *d, struct digest exe, struc
 	            *runtime = json_set_new(vm, "runtime", JSON_OBJECT),
 	            *host = json_set_new(vm, "host", JSON_OBJECT);
 	struct utsname kernel = { 0 };
+	struct json *limits = json_get(isolation, "limits");
 
+	/* No meter watches QEMU's cell. */
+	json_remove(limits, "disk");
+	if (streq(json_text_at(limits, "memory.by"), "rlimit+sampling"))
+		json_set_text(json_get(limits, "memory"), "by", "rlimit");
 	uname(&kernel);
 	json_set_text(host, "arch", kernel.machine);
 	json_set_text(host, "kernel", kernel.release);
