@@ -91,7 +91,9 @@ landlock_allow(const struct landlock *l, int dir, const char *path, unsigned acc
 			rule.allowed_access |= meanings[i].rights & l->handled;
 	if (!S_ISDIR(st.st_mode))
 		rule.allowed_access &= FS_OF_FILES;
-	return syscall(SYS_landlock_add_rule, l->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+	/* An older kernel guards none of these rights, and refuses an empty rule. */
+	return !rule.allowed_access ||
+	    syscall(SYS_landlock_add_rule, l->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
 bool
