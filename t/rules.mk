@@ -10,14 +10,19 @@ C_FILES = $(shell find cmd common firmware t -name '*.[ch]')
 SHELL_FILES = configure .ci/run contrib/quickstart contrib/verify-receipt t/run t/perf/bench \
 	cmd/b-admit/sealgit.sh contrib/ci/job-ledger contrib/team/run t/world/start t/agents/agent \
 	cmd/b-vm/build.sh contrib/completion/generate contrib/completion/complete.bash \
+	t/guest/run t/guest/inside t/guest/cgroup.bats \
 	$(filter-out %/README,$(wildcard contrib/cheats/* contrib/shard/*)) \
 	$(wildcard contrib/team/agents/* t/agents/*.bash t/agents/honest/* t/*.bash t/*.bats t/perf/*.bash)
 LINK_TEST = mkdir -p $(@D) && $(COMPILE) $(LINK_WITH) -o $@ $< $(filter %.o,$^) \
 	build/libcommon.a $(LIBS)
 
-.PHONY: check test-programs bench lint format
+.PHONY: check check-guest test-programs bench lint format
 
-test-programs: all $(UNIT_TESTS) $(HELPERS) $(PERF) build/t/provider.so
+test-programs: all $(UNIT_TESTS) $(HELPERS) $(PERF) build/t/provider.so build/t/guest-init
+
+# It starts where there is no C library.
+build/t/guest-init: t/guest/init.c | configured
+	mkdir -p $(@D) && $(COMPILE) -static -o $@ $<
 
 build/t/provider.so: t/token/provider.c | configured
 	mkdir -p $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $< -lsodium -lcrypto
@@ -39,6 +44,16 @@ build/perf/%: t/perf/%.c build/libcommon.a
 
 check: test-programs
 	@t/run
+
+# All of the cell's tests on the guest's kernel. Unless GUEST names one, a guest with every program
+# that they use is built for the purpose, which takes the network.
+GUEST_PACKAGES = bats,jq,procps,mount,make,cmake,gcc,libc6-dev,git,strace,python3-venv,nodejs,npm
+
+check-guest: test-programs
+	@set -e; export GUEST="$(GUEST)"; if [ -z "$$GUEST" ]; then \
+		GUEST=$$(mktemp -d); trap 'rm -rf "$$GUEST"' EXIT; trap 'exit 1' HUP INT TERM; \
+		sh cmd/b-vm/build.sh "$$GUEST" tcg $(GUEST_PACKAGES) /srv/work >/dev/null; \
+	fi; t/guest/run t/guest/cgroup.bats t/4[0-9][0-9]-cell-*.bats
 
 bench: all $(PERF)
 	@t/perf/bench $(PARTS)

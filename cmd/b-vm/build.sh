@@ -127,7 +127,6 @@ find_sources() {
 	# shellcheck source=/dev/null
 	suite=$(. /etc/os-release && [ "${ID:-}" = debian ] && echo "${VERSION_CODENAME:-}") || :
 	suite=${suite:-stable}
-	# shellcheck disable=SC2016 # apt's variables
 	apt-get indextargets --format '$(CODENAME) $(REPO_URI) $(RELEASE)' 'Origin: Debian' \
 		'Identifier: Packages' 'Component: main' 'Architecture: amd64' 2>/dev/null |
 		sed -En "s#^$suite(-updates|-security)? (.*)#deb [signed-by=$KEYRING] \\2 main#p" \
@@ -142,7 +141,6 @@ host_apt_settings() {
 }
 
 # The kernel's packages come out in /kernel, fetched and checked by the same apt as the rest.
-# shellcheck disable=SC2016 # mmdebstrap's shell expands the hooks
 bootstrap() {
 	set -- "$suite" -
 	[ ! -s "$work/own/sources" ] || set -- "$@" -
@@ -167,7 +165,7 @@ explain_failure() {
 	unknown=$(sed -En -e 's/^E: Unable to locate package //p' \
 		-e "s/^E: Package '(.*)' has no installation candidate/\\1/p" "$work/own/log" |
 		paste -sd,)
-	[ -z "$unknown" ] || die 2 "--include: Debian $suite has no package $unknown; check the name"
+	[ -z "$unknown" ] || die 2 "--include: Debian $suite has no $unknown; check the name"
 	tail -n 20 "$work/own/log" >&2
 	hint="check the network, and the space in ${TMPDIR:-/tmp}"
 	[ $mode != fakechroot ] ||
