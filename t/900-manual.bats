@@ -8,6 +8,7 @@
 load lib
 load token
 load firmware
+load vm
 
 teardown() {
 	token_stop
@@ -18,6 +19,11 @@ agreeing() {
 	token_start "$1"
 	token_answers yes
 	token_answers yes
+}
+
+guest_beside() {
+	real_guest
+	install -D -m 644 "$VM" "$T/guest/vm.conf"
 }
 
 project() {
@@ -114,7 +120,7 @@ examples() {
 @test "the examples of bulkhead-approval(5) run" { security_key unused && examples bulkhead-approval.5; }
 @test "the examples of b-unpack(1) run" { examples b-unpack.1; }
 @test "the examples of b-verify(1) run" { examples b-verify.1; }
-@test "the examples of b-vm(1) run" { deploy && examples b-vm.1; }
+@test "the examples of b-vm(1) run" { guest_beside && examples b-vm.1; }
 @test "the examples of b-vm-build(1) run" { examples b-vm-build.1; }
 @test "the examples of b-guest(1) run" { examples b-guest.1; }
 @test "the examples of b-witness(1) run" { need openssl && examples b-witness.1; }

@@ -86,9 +86,6 @@ start_qemu(struct vm *vm, struct run *run, const int parts[PARTS])
 	if (!exe_hash(&vm->runner.snapshots, c, &exe))
 		return fail(STATUS_ERROR, "%s: %s; install qemu-system-x86, or set qemu= in %s",
 		    c->grant.exe, strerror(errno), vm->deployment.path);
-	/* Nobody samples it. */
-	if (streq(json_text_at(isolation, "limits.memory.by"), "rlimit+sampling"))
-		json_set_text(json_at(isolation, "limits.memory"), "by", "rlimit");
 	cell_release(c);
 	for (int fd = 0; fd < 3; fd++)
 		close_fd(&c->theirs[fd]);
