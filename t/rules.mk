@@ -52,7 +52,7 @@ GUEST_PACKAGES = bats,jq,procps,mount,make,cmake,gcc,libc6-dev,git,strace,python
 check-guest: test-programs
 	@set -e; export GUEST="$(GUEST)"; if [ -z "$$GUEST" ]; then \
 		GUEST=$$(mktemp -d); trap 'rm -rf "$$GUEST"' EXIT; trap 'exit 1' HUP INT TERM; \
-		sh cmd/b-vm/build.sh "$$GUEST" tcg $(GUEST_PACKAGES) /srv/work >/dev/null; \
+		build/bin/b-vm build --accel tcg --include $(GUEST_PACKAGES) --workspace /srv/work "$$GUEST" >/dev/null; \
 	fi; t/guest/run t/guest/cgroup.bats t/4[0-9][0-9]-cell-*.bats
 
 bench: all $(PERF)

@@ -207,6 +207,7 @@ enable_controllers(int dir, unsigned wanted)
 		move_callers(dir);
 		if (put(dir, "cgroup.subtree_control", buf_str(&request)) || errno != EBUSY)
 			return;
+		usleep(1000U * (unsigned)(i + 1)); /* one that is exiting can't be moved */
 	}
 }
 
