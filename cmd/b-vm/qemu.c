@@ -18,7 +18,7 @@
 /* The kernel tests its ciphers at boot, which takes as long as all the rest. */
 #define KERNEL_ARGUMENTS                                                                           \
 	"rdinit=/b-guest console=ttyS0 loglevel=1 panic=-1 reboot=t pci=off cryptomgr.notests "    \
-	"edd=off audit=0 lsm=landlock,yama"
+	"edd=off audit=0 rcupdate.rcu_expedited=1 lsm=landlock,yama"
 
 #define JAIL                                                                                       \
 	"{\"env\":{},\"mount_point\":\"" CELL_WORKSPACE "\",\"cell\":{\"hostname\":\"qemu\","      \
