@@ -11,6 +11,8 @@
 # Where Debian keeps llhttp, which it ships as source. configure looks for a library first.
 LLHTTP_SOURCE = /usr/share/llhttp
 LLHTTP_CPPFLAGS = -isystem /usr/share/include/llhttp -DLLHTTP_STRICT_MODE=1
+# libdecaf installs its headers a folder too deep.
+DECAF_CPPFLAGS = -idirafter /usr/include/decaf -idirafter /usr/local/include/decaf
 
 -include config.mk
 
@@ -23,12 +25,12 @@ BASHDIR = $(PREFIX)/share/bash-completion/completions
 ZSHDIR = $(PREFIX)/share/zsh/site-functions
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
-OUR_CPPFLAGS = -std=c11 -D_GNU_SOURCE -I. -Ibuild/gen $(LLHTTP_CPPFLAGS)
+OUR_CPPFLAGS = -std=c11 -D_GNU_SOURCE -I. -Ibuild/gen $(LLHTTP_CPPFLAGS) $(DECAF_CPPFLAGS)
 HARDENING = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fPIE -fstack-protector-strong -fstack-clash-protection
 COMPILE = $(CC) $(OUR_CPPFLAGS) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections \
 	$(CPPFLAGS) $(CFLAGS)
 LINK_WITH = $(LINK) -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now $(LDFLAGS)
-LIBS = -lbearssl -lsodium -lcrypto -lyaml $(YAJL)
+LIBS = -ldecaf -lnettle -lbearssl -lsodium -lcrypto -lyaml $(YAJL)
 
 TOOLS = $(notdir $(wildcard cmd/b-*))
 PROGRAMS = $(TOOLS:%=build/bin/%)

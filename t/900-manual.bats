@@ -112,6 +112,8 @@ examples() {
 @test "the examples of b-policy-manifest(1) run" { examples b-policy-manifest.1; }
 @test "the examples of b-policy-require(1) run" { examples b-policy-require.1; }
 @test "the examples of b-policy-sign(1) run" { examples b-policy-sign.1; }
+@test "the examples of b-range(1) run" { examples b-range.1; }
+@test "the examples of bulkhead-range(5) run" { examples bulkhead-range.5; }
 @test "the examples of b-report(1) run" { examples b-report.1; }
 @test "the examples of b-run(1) run" { examples b-run.1; }
 @test "the examples of b-seal(1) run" { examples b-seal.1; }

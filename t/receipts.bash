@@ -44,7 +44,7 @@ resigned() {
 	done < <(jq -cS '.predicate | . as $r | .events[] | [.tool, .time, .status, $r[{
 		"b-canon": ["id", "request", "context"], "b-policy": ["decision"],
 		"b-admit": ["inputs"], "b-token": ["approval"], "b-ledger": ["attempt"],
-		"b-cell": ["run"], "b-vm": ["run"]
+		"b-cell": ["run"], "b-vm": ["run"], "b-range": ["range"]
 	}[.tool][]?]]' "$T/changed")
 	jq -c --argjson hashes "[${hashes#,}]" \
 		'.predicate.events |= [to_entries[] | .value + {hash: $hashes[.key]}]' \

@@ -103,6 +103,8 @@ replay_read(struct canon *c, bool from_workspace)
 	json_set_digest(replay, "receipt", o->digest);
 	json_set_bool(replay, "own", o->own);
 	json_set_bool(replay, "workspace", from_workspace);
+	if (json_at(o->record, "decision.grant.export.private"))
+		json_set(replay, "private", json_at(o->record, "decision.grant.export.private"));
 	if (o->bundle.open && o->bundle.inputs) {
 		if (!realpath(o->path, path))
 			return fail(STATUS_INVALID, "%s: %s", o->path, strerror(errno));

@@ -81,7 +81,10 @@ read_output(const struct handling *h, struct buf *text)
 		return fail(STATUS_INVALID,
 		    "its handler printed more than %d MiB, or than the policy lets be stored",
 		    (int)(LINE_LIMIT / MiB));
-	return blob_read(&h->subject->store, d, text);
+	if (!blob_read(&h->subject->store, d, text))
+		return false;
+	memset(text->p, '\n', (size_t)min64(stream_salt_size(out), (int64_t)text->n));
+	return true;
 }
 
 static bool

@@ -33,8 +33,7 @@ stream_print(const struct store *store, const struct json *record, const char *n
 
 		if (fd < 0)
 			return false;
-		if (lseek(fd, json_is_true(json_get(stream, "salted")) ? SALT_SIZE : 0, SEEK_SET) <
-		        0 ||
+		if (lseek(fd, stream_salt_size(stream), SEEK_SET) < 0 ||
 		    !digest_copy(fd, STDOUT_FILENO, &size, &d))
 			return fail_errno("can't print %s", name);
 	}

@@ -159,7 +159,9 @@ pack_need(void *packer, const struct need *n)
 	bool manifest = need_is_manifest(n);
 
 	/* Asking after a blob is enough to have it marked as absent. */
-	if (p->quarantined && (n->kind == NEED_CHANGES || n->kind == NEED_STREAM)) {
+	if (p->quarantined &&
+	    (n->kind == NEED_CHANGES || n->kind == NEED_STREAM || streq(n->where, "run.stdout") ||
+	        streq(n->where, "run.stderr"))) {
 		is_packed(p, n->sum.root);
 		is_packed(p, manifest ? n->sum.times : n->sum.root);
 		return true;

@@ -19,7 +19,7 @@ struct report {
 /* The part of a stream that is in the store, checked. */
 struct stored {
 	int fd;
-	int64_t size, whole;
+	int64_t size, whole, start; /* which is after any salt */
 };
 
 static bool
@@ -29,7 +29,7 @@ stream_open(const struct store *store, const struct json *stream, struct stored 
 	struct digest d;
 
 	*s = (struct stored){ -1, json_to_int(json_get(kept, "bytes"), 0),
-		json_to_int(json_get(stream, "bytes"), 0) };
+		json_to_int(json_get(stream, "bytes"), 0), stream_salt_size(stream) };
 	return s->size == 0 ||
 	    (digest_parse(json_text_at(kept, "sha256"), &d) && blob_copy(store, d, -1) &&
 	        (s->fd = blob_open(store, d)) >= 0);
@@ -38,7 +38,8 @@ stream_open(const struct store *store, const struct json *stream, struct stored 
 static bool
 stream_read(const struct stored *s, int64_t offset, int64_t size, struct buf *out)
 {
-	if (size > 0 && !pread_exact(s->fd, buf_room(out, (size_t)size), (size_t)size, offset))
+	if (size > 0 &&
+	    !pread_exact(s->fd, buf_room(out, (size_t)size), (size_t)size, s->start + offset))
 		return fail_errno("can't read the output");
 	out->n += (size_t)max64(size, 0);
 	return true;
@@ -51,7 +52,7 @@ between_characters(const struct stored *s, int64_t at, int step)
 	unsigned char c;
 
 	for (int64_t i = 0; i <= UTF8_TAIL_MOST; i++)
-		if (pread_exact(s->fd, &c, 1, at + i * step) && (c & 0xc0) != 0x80)
+		if (pread_exact(s->fd, &c, 1, s->start + at + i * step) && (c & 0xc0) != 0x80)
 			return at + i * step;
 	return at;
 }

@@ -29,6 +29,7 @@ narrow_export(struct json *export, const struct question *q)
 	struct json *out = json_set_new(export, "out", JSON_ARRAY);
 
 	json_set_bool(export, "apply", false);
+	json_remove(export, "private");
 	if (q->op == OP_WRITE)
 		json_push_text(out, q->where.in_project ? q->resource : q->where.on_host);
 	if (!q->where.in_project) /* these are paths of the project */

@@ -86,6 +86,16 @@ export_less(struct json *grant, struct json *value)
 	return NULL;
 }
 
+static const char *
+same_private(struct json *grant, struct json *value)
+{
+	struct arena *a = grant->arena;
+
+	return streq(json_to_name(a, json_at(grant, "export.private")), json_to_name(a, value))
+	    ? NULL
+	    : "--private is not the policy's export.private for this, and " ONLY_NARROW;
+}
+
 /* A flag with no narrower is refused under a signed policy. */
 static const struct meaning {
 	int flag;
@@ -113,6 +123,7 @@ static const struct meaning {
 	{ FLAG_EXCLUDE, 0, "admit", "exclude", .narrow = exclude_more },
 	{ FLAG_OUT, 0, "export", "out", .narrow = export_less },
 	{ FLAG_APPLY, 0, "export", "apply", .value = "true" },
+	{ FLAG_PRIVATE, 0, "export", "private", .narrow = same_private },
 };
 
 static void

@@ -97,6 +97,7 @@ const struct setting settings[] = {
 	{ "approval", "wait", KIND_DURATION, "2m", 100, DAY, .choices = NULL },
 	{ "export", "out", .kind = KIND_PATHS },
 	{ "export", "apply", KIND_BOOL, .preset = "false" },
+	{ "export", "private", .kind = KIND_FILE },
 	{ "export", "unprotect", .kind = KIND_PATHS },
 	{ "ledger", "witness", .kind = KIND_URL },
 	{ "ledger", "witness_key", .kind = KIND_WITNESS },
@@ -286,9 +287,11 @@ setting_parse(struct arena *arena, const struct setting *s, const char *text)
 		if (!made_of(text, "_*?"))
 			wanted = "a variable's name, or a glob such as LC_*";
 		break;
+	case KIND_FILE:
 	case KIND_PATHS:
 		if (!*text || *text == '/' || strlen(text) >= PATH_MAX ||
-		    !(value = path_clean(arena, text)))
+		    !(value = path_clean(arena, text)) ||
+		    (s->kind == KIND_FILE && streq(value, ".")))
 			wanted = "beneath the workspace; give a path relative to its top";
 		break;
 	case KIND_CELL_PATH:

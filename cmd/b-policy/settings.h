@@ -14,6 +14,7 @@ enum kind {
 	KIND_WORD,      /* a host's or a user's name */
 	KIND_NAMES,     /* a list of globs over variables' names */
 	KIND_PATHS,     /* a list of globs beneath the workspace */
+	KIND_FILE,      /* one path there */
 	KIND_ENV,       /* a map of variables */
 	KIND_CHOICES,   /* a list of choices */
 	KIND_WORDS,     /* a command */

@@ -180,6 +180,7 @@ facts_add(struct result *r, const struct json *line)
 	if (has(r, "run.vm"))
 		add_vm(r);
 	fact_if(r, "approval", approval_in_words(r->arena, r->record));
+	fact_if(r, "private", run_private(r->arena, r->record));
 	fact_if(r, "outputs", run_quarantine(r->arena, json_get(r->record, "run")));
 	fact_if(r, "did", run_deed(r->arena, json_get(r->record, "run")));
 

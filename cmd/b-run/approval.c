@@ -42,9 +42,10 @@ resume_from(struct pipeline *p, const char *file, char **answers)
 		return NULL;
 	}
 
-	const struct json *request =
-	    json_at(json_parse(p->arena, text_trim(buf_str(&text))), "challenge.request");
-	if (!json_text_at(request, "op"))
-		error_set(STATUS_INVALID, "--resume %s: that is not what --park wrote", file);
-	return json_text_at(request, "op") ? request : NULL;
+	const struct json *challenge =
+	    json_get(json_parse(p->arena, text_trim(buf_str(&text))), "challenge");
+	if (json_text_at(challenge, "request.op"))
+		return challenge;
+	error_set(STATUS_INVALID, "--resume %s: that is not what --park wrote", file);
+	return NULL;
 }

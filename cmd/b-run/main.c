@@ -68,6 +68,15 @@ vm_is_usable(struct arena *arena, const char *file)
 	return !file || deployment_read(arena, file, &d);
 }
 
+static void
+add_range(struct pipeline *p)
+{
+	static const char *const words[] = { "b-range", "commit", "-q" };
+
+	while (p->stages[RANGE].count < LEN(words))
+		command_add(p, RANGE, words[p->stages[RANGE].count]);
+}
+
 /* b-canon says what is wrong with a word that names none, or several. */
 static termset
 op_named(const char *word)
@@ -102,10 +111,13 @@ fit_to_op(struct pipeline *p, termset op, const char *resource, const char *dir)
 static void
 fit_to_parked(struct pipeline *p, const struct cli *cli, const char *file, const char *dir)
 {
-	const struct json *request = resume_from(p, file, cli->operands);
+	const struct json *challenge = resume_from(p, file, cli->operands),
+	                  *request = json_get(challenge, "request");
 
-	if (!request)
+	if (!challenge)
 		cli_misuse(cli, "%s", error_text());
+	if (json_at(challenge, "decision.grant.export.private"))
+		add_range(p);
 	fit_to_op(p, op_named(json_text_at(request, "op")),
 	    json_to_name(p->arena, json_get(request, "resource")), dir);
 }
@@ -240,6 +252,8 @@ main(int argc UNUSED, char **argv)
 		op = flag == FLAG_OP ? op_named(cli.value) : op;
 		if (flag == 't')
 			command_add(&p, CELL, "-t");
+		if (flag == FLAG_PRIVATE)
+			add_range(&p);
 		if (flag == 'C') /* an archive's outputs go to the current directory */
 			outcome.dir =
 			    stat(cli.value, &st) == 0 && S_ISREG(st.st_mode) ? "." : cli.value;

@@ -139,8 +139,8 @@ bool
 pipeline_start(struct pipeline *p)
 {
 	/* The runner first, since it begins a cell while the stages before it do their work. */
-	static const enum place order[] = { CELL, CANON, POLICY, ADMIT, TOKEN, BEGIN, DOMAIN, SEAL,
-		APPEND, VERIFY };
+	static const enum place order[] = { CELL, CANON, POLICY, ADMIT, TOKEN, BEGIN, DOMAIN, RANGE,
+		SEAL, APPEND, VERIFY };
 	int in[PLACES] = { [CANON] = -1 }, out[PLACES];
 
 	if (!pipeline_use_key(p))

@@ -23,6 +23,7 @@ enum place {
 	BEGIN,
 	DOMAIN,
 	CELL,
+	RANGE,
 	SEAL,
 	APPEND,
 	EXPORT,
@@ -66,7 +67,7 @@ const char *receipt_save(struct arena *, const char *file, struct str receipt);
 
 /* approval.c: b-token costs a process, so it is added only where it could say yes. */
 void add_token(struct pipeline *, const char *park);
-/* Start from a parked request in place of a proposal. Returns it, or NULL if it can't be read. */
+/* Start from a parked request in place of a proposal. Returns its challenge, or NULL. */
 const struct json *resume_from(struct pipeline *, const char *file, char **answers);
 
 /* hint.c: if the host has this command, say which --tool flags would bring it in. */

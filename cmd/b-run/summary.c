@@ -140,6 +140,8 @@ outcome_tell(struct arena *a, const struct outcome *o)
 	tell_sandbox(o->record);
 	if (started && run_vm(a, run))
 		say("in %s: %s; " GUESTS_WORD, run_vm(a, run), run_vm_images(a, run));
+	if (json_at(o->record, "run.private") && !json_get(o->record, "range") && !reason)
+		say("the private output has no commitment; for one, give --private too");
 	tell_unexported(a, o);
 	if (streq(json_text_at(run, "end"), "done"))
 		say("%s %s: done, receipt %s", json_text_at(o->record, "request.op"),

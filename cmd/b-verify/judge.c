@@ -41,7 +41,8 @@ judge_receipt(const struct verifier *v, struct record *r)
 		r->status = receipt.status;
 		record_worsen(r);
 	}
-	if (!step_holds(r->json) || !approval_holds(v, r) || !wants_met(v, r, &standing))
+	if (!step_holds(r->json) || !approval_holds(v, r) || !range_holds(&receipt) ||
+	    !wants_met(v, r, &standing))
 		record_worsen(r);
 }
 

@@ -147,7 +147,7 @@ wants_met(const struct verifier *v, struct record *r, const struct standing *s)
 {
 	const struct wants *w = &v->wants;
 
-	if (!seal_met(w, r) || !vm_met(w, r->json) || !hosts_met(w, r) ||
+	if (!seal_met(w, r) || !vm_met(w, r->json) || !hosts_met(w, r) || !range_met(w, r->json) ||
 	    !among(w->policies, "policy", json_text_at(r->json, "decision.policy.sha256")) ||
 	    !among(w->sources, "source", json_text_at(r->json, "inputs.source")) ||
 	    !among(w->tasks, "task", json_text_at(r->json, "context.task")) ||

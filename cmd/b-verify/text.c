@@ -245,6 +245,7 @@ summary_for_people(struct buf *out, struct arena *a, const struct json *r)
 		row(out, "unpinned", "%s",
 		    json_count(unpinned) ? shell_words(a, unpinned) : "nothing");
 	}
+	row_if(out, "private", run_private(a, r));
 	row_if(out, "outputs", run_quarantine(a, json_get(r, "run")));
 	if (json_to_int(json_at(r, "run.outputs.files"), 0) && why_no_export(a, r))
 		row(out, "export", "none: %s", why_no_export(a, r));

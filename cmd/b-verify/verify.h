@@ -3,7 +3,7 @@
 #include "common/base/cli.h"
 #include "common/json/words.h"
 #include "common/ledger/history.h"
-#include "common/receipt/receipt.h"
+#include "common/range/claim.h"
 
 /* What --require has asked for. */
 struct wants {
@@ -13,7 +13,9 @@ struct wants {
 	int64_t approvals;
 	bool chain, first_attempt, witness, witnessed_attempt, vm, kvm;
 	struct json *policies, *sources, *commands, *tasks, *domains, *origins, *graders,
-	    *benchmarks, *deployments;     /* one of each list must match */
+	    *benchmarks, *deployments; /* one of each list must match */
+	bool has_range;
+	struct bounds range;
 	struct json *witnesses, *subjects; /* all must */
 };
 
@@ -90,6 +92,11 @@ const char *seal_flaw(struct arena *, const struct json *record);
 
 /* approval.c: for a record that has its `verified` section, to which it adds. */
 bool approval_holds(const struct verifier *, struct record *);
+
+/* range.c: take cap=MAX or range=MIN..MAX; and check a receipt, adding to its `verified`. */
+void range_add(struct wants *, const struct cli *, struct str text, bool is_cap);
+bool range_holds(const struct receipt *);
+bool range_met(const struct wants *, const struct json *record);
 
 /* steps.c: what one record can show alone. */
 bool step_holds(const struct json *record);

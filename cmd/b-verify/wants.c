@@ -114,7 +114,8 @@ unknown(const struct cli *cli)
 	    "--require takes seal=LEVEL, policy=DIGEST, source=DIGEST, command=WORDS, cwd=DIR, "
 	    "task=NAME, domain=NAME, hosts=LIST, ledger=ORIGIN, subject=FILE, chain, "
 	    "first-attempt, git-sealed[=commit], grader=DIGEST, benchmark=DIGEST, challenge=TEXT, "
-	    "vm[=DIGEST], kvm, approved[=N], witness[=NAME] or witnessed-attempt, not \"%s\"",
+	    "vm[=DIGEST], kvm, cap=MAX, range=MIN..MAX, approved[=N], witness[=NAME] or "
+	    "witnessed-attempt, not \"%s\"",
 	    cli->value);
 }
 
@@ -139,6 +140,8 @@ wants_add(struct wants *w, const struct cli *cli)
 		w->kvm = true;
 	else if (str_skip(&value, "vm="))
 		add_digest(w->deployments, cli, value);
+	else if (str_skip(&value, "cap=") || str_skip(&value, "range="))
+		range_add(w, cli, value, *cli->value == 'c');
 	else if (str_skip(&value, "grader="))
 		add_digest(w->graders, cli, value);
 	else if (str_skip(&value, "benchmark="))

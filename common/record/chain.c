@@ -14,6 +14,7 @@ static const struct {
 	[STEP_TOKEN] = { "b-token", { "approval" }, true },
 	[STEP_BEGIN] = { "b-ledger", { "attempt" }, true },
 	[STEP_RUN] = { "b-cell", { "run" }, false },
+	[STEP_RANGE] = { "b-range", { "range" }, true },
 	[STEP_SEAL] = { "b-seal", { NULL }, false },
 };
 

@@ -11,6 +11,7 @@ enum step {
 	STEP_TOKEN,
 	STEP_BEGIN,
 	STEP_RUN,
+	STEP_RANGE,
 	STEP_SEAL,
 	STEP_COUNT
 };

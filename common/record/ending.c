@@ -140,6 +140,30 @@ run_quarantine(struct arena *arena, const struct json *run)
 	    word(arena, run, "tripped.canary"), word(arena, run, "tripped.where"));
 }
 
+static const char *
+bound(struct arena *arena, const struct json *record, const char *path)
+{
+	const struct json *n = json_at(record, path);
+
+	return json_is(n, JSON_INT) ? arena_printf(arena, "%" PRId64, n->integer)
+	                            : word(arena, record, path);
+}
+
+const char *
+run_private(struct arena *arena, const struct json *record)
+{
+	const char *path = word(arena, record, "run.private.path");
+
+	if (json_at(record, "verified.range"))
+		return arena_printf(arena, "%s, proved to be from %s to %s", path,
+		    bound(arena, record, "verified.range.min"),
+		    bound(arena, record, "verified.range.max"));
+	return json_at(record, "run.private")
+	    ? arena_printf(arena, "%s, with %s", path,
+	          json_get(record, "range") ? "a commitment and no proof" : "no commitment")
+	    : NULL;
+}
+
 const char *
 run_vm(struct arena *arena, const struct json *run)
 {

@@ -19,6 +19,8 @@ const char *approval_in_words(struct arena *, const struct json *record);
 const char *run_deed(struct arena *, const struct json *run);
 /* That its outputs are held back, and why; or NULL. A receipt can't know of a later release. */
 const char *run_quarantine(struct arena *, const struct json *run);
+/* What is known of its private output: "size, proved to be from 0 to 9"; or NULL. */
+const char *run_private(struct arena *, const struct json *record);
 /* "a VM under kvm", or NULL for a run that had none. */
 const char *run_vm(struct arena *, const struct json *run);
 /* Of such a run: "kernel 0123456789abcdef, modules ...". */

@@ -28,6 +28,7 @@ const struct flag grant_flags[] = {
 	{ FLAG_ENV, "env", "NAME[=VALUE]", "set a variable in the cell, or pass the caller's" },
 	{ FLAG_OUT, "out", "PATH", "a file, folder or glob to bring back from the cell" },
 	{ FLAG_APPLY, "apply", NULL, "bring back every change, deletions too" },
+	{ FLAG_PRIVATE, "private", "PATH", "a file that it writes, to keep out of the receipt" },
 	{ FLAG_EXCLUDE, "exclude", "PATH", "a file, folder or glob to leave out of the snapshot" },
 	{ FLAG_TOOL, "tool", "DIR", "show this directory, read-only, and put it on PATH" },
 	{ FLAG_HOST_PATH, "host-path", NULL, "mount the workspace where it is on the host" },

@@ -282,12 +282,13 @@ await_output(struct relay *r, int i)
 }
 
 bool
-relay_run(
-    struct relay *r, struct cell *c, struct watchers by, const int streams[3], struct input input)
+relay_run(struct relay *r, struct cell *c, struct watchers by, const int streams[3],
+    struct input input, bool salted)
 {
 	bool live = streams[OUT] >= 0;
 
 	relay_start(r, c, by, streams, input);
+	r->captures[OUT].salted = r->captures[ERR].salted = salted;
 	if (live)
 		set_ticking(true);
 	cell_release(c);

@@ -91,6 +91,11 @@ judge(struct run *run)
 		return false;
 	if (WEXITSTATUS(status) != 0)
 		return fail(STATUS_FAILED, "exit status %d", WEXITSTATUS(status));
+	if (run->lacks_private)
+		return fail(STATUS_FAILED,
+		    "the private output %s is missing, or is not one small file; no change was "
+		    "kept",
+		    private_path(run->record));
 	if (missing)
 		return fail(STATUS_FAILED,
 		    "the output %s is missing; --out names a path from the top of the workspace",
@@ -129,6 +134,17 @@ load_input(struct run *run)
 	return true;
 }
 
+/* If the private output is not where it should be, it may be anywhere, so nothing is kept. */
+static bool
+store_layer(struct run *run, struct unsynced *unsynced)
+{
+	return (!run->egress.revealable.count ||
+	           mask_files(&run->egress.revealable, run->workspace.upper, run->section)) &&
+	    (!private_path(run->record) || private_take(run, unsynced)) &&
+	    (run->lacks_private ||
+	        outputs_collect(run->runner, &run->workspace, run->record->json, unsynced));
+}
+
 static bool
 store_results(struct run *run, bool has_layer)
 {
@@ -144,10 +160,7 @@ store_results(struct run *run, bool has_layer)
 		record_fail(run->record);
 
 	bool streams = relay_finish(&run->relay, store, &unsynced, run->section);
-	bool outputs = is_fetch(record) || !has_layer ||
-	    ((!run->egress.revealable.count ||
-	         mask_files(&run->egress.revealable, run->workspace.upper, run->section)) &&
-	        outputs_collect(run->runner, &run->workspace, record, &unsynced));
+	bool outputs = is_fetch(record) || !has_layer || store_layer(run, &unsynced);
 	return unsynced_sync(store, &unsynced) && outputs && streams;
 }
 
@@ -170,7 +183,7 @@ execute(struct run *run)
 
 	bool reported = relay_run(&run->relay, &run->cell,
 	    (struct watchers){ meter, run->permit, &run->tripwire, &run->egress },
-	    run->runner->live, run->input);
+	    run->runner->live, run->input, private_path(run->record) != NULL);
 	close_fd(&run->meter.proc);
 	if (run->relay.exec_errno)
 		return cant_execute(run, run->relay.exec_errno, true);
@@ -190,6 +203,8 @@ execute(struct run *run)
 	json_set_text(section, "end", "lost");
 
 	bool has_layer = venue->settle(run);
+	if (private_path(run->record)) /* its size would count the digits */
+		json_remove(json_get(section, "usage"), "file_size");
 	if (!reported || !has_layer)
 		record_fail(run->record);
 	if (!store_results(run, has_layer))
@@ -262,7 +277,7 @@ runner_work(void *runner, struct record *r)
 
 	struct json *known;
 	bool ok = run.order && tripwire_set(&run.tripwire, store, r, run.order) &&
-	    workspace_open(runner, r, &run.workspace) &&
+	    workspace_open(runner, r, &run.workspace) && private_check(r, &run.workspace) &&
 	    taint_store(runner, r, &run.workspace, &permit, &known) &&
 	    egress_start(&run.egress, store, r, &run.tripwire, known, run.order) &&
 	    caches_take(store, json_at(run.order, "cell.caches"), &run.caches, run.section) &&

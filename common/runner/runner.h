@@ -41,6 +41,7 @@ struct run {
 	struct tripwire tripwire;
 	struct egress egress;
 	struct relay relay;
+	bool lacks_private;
 
 	/* From the venue: */
 	struct cell cell;
@@ -89,6 +90,12 @@ void workspace_forget_mount_points(const struct workspace *, const struct plan *
 /* taint.c: *known becomes the values in the secret files, if anything will need them. */
 bool taint_store(const struct runner *, const struct record *, const struct workspace *,
     struct permit *, struct json **known);
+
+/* private.c. The path is NULL if the grant has no private output. */
+const char *private_path(const struct record *);
+bool private_check(const struct record *, const struct workspace *);
+/* Move it from the layer to the store, or else set run->lacks_private. */
+bool private_take(struct run *, struct unsynced *);
 
 /* outputs.c: store what the workload changed, and describe it in the record's `run`. */
 bool outputs_collect(

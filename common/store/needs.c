@@ -54,6 +54,8 @@ needs_visit(
 		struct need n = { .kind = places[p].kind, .where = places[p].where };
 		bool each = places[p].shape == EACH;
 
+		if (places[p].shape == STREAM && json_is_true(json_get(value, "salted")))
+			n.kind = NEED_VALUE;
 		if (places[p].shape == STREAM)
 			value = stored_part(value);
 		for (size_t i = 0; i < (each ? json_count(value) : 1); i++)

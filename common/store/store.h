@@ -55,6 +55,13 @@ bool blob_put_private(const struct store *, struct str salted, struct digest *);
 bool blob_hold(const struct store *, struct digest);
 bool blob_read_salted(const struct store *, const char *hex, struct arena *, struct str *value);
 
+/* How much of a stream's blob comes before the stream. */
+static inline int64_t
+stream_salt_size(const struct json *stream)
+{
+	return json_is_true(json_get(stream, "salted")) ? SALT_SIZE : 0;
+}
+
 /* An empty file beside the store, open for reading and writing. Reports through errno. */
 int nameless_file(const struct store *, int flags);
 

@@ -20,7 +20,7 @@ BEGIN {
 	    "middleware paths requests"
 	CHOICES["--require WHAT"] = "seal=held seal=mediated seal=any policy= source= command= cwd= " \
 	    "task= domain= hosts= ledger= subject= chain first-attempt approved git-sealed git-sealed=commit " \
-	    "grader= benchmark= challenge= vm vm= kvm witness witness= witnessed-attempt"
+	    "grader= benchmark= challenge= vm vm= kvm cap= range= witness witness= witnessed-attempt"
 
 	last = ARGC - 1
 	current = ARGV[last]
