@@ -54,6 +54,12 @@ is_admitted(const struct json *grant, const char *path)
 bool
 grant_fit_to_file(struct json *grant, const struct question *q)
 {
+	const char *private = json_to_name(grant->arena, json_at(grant, "export.private"));
+
+	if (q->op == OP_WRITE && private && streq(private, q->resource))
+		return fail(STATUS_REFUSED,
+		    "%.200s is private, and a write's digest is public; let a command write it",
+		    private);
 	narrow_cell(own_section(grant, "cell"), q->op == OP_WRITE);
 	narrow_export(own_section(grant, "export"), q);
 	/* An image is needed only if the project is in it. */

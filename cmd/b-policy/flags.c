@@ -154,6 +154,9 @@ flag_take(struct given *given, const struct flag *flag, const char *text)
 
 		if (flag->id != m->flag || (m->separator && !str_cut(&value, m->separator, &name)))
 			continue;
+		if (flag->id == FLAG_PRIVATE && json_at(given->settings, "export.private"))
+			return fail(
+			    STATUS_INVALID, "a run has only one private output; name it once");
 		if (!m->narrow && !given->widening)
 			given->widening = flag->name;
 		if (!setting_put(given->settings, setting_find(m->section, m->key),

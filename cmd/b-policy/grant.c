@@ -142,6 +142,22 @@ fits(const struct json *grant)
 	return section_fits(copy, "grant");
 }
 
+/* A flag that took the place of the policy's private output would make that one public. */
+static const char *
+keeps_private(struct policy *p, struct rule *rule, const struct json *flags)
+{
+	const char *ours = json_to_name(p->arena, json_at(flags, "export.private")),
+	           *its = ours
+	    ? json_to_name(p->arena, json_at(build(p, rule, NULL, false), "export.private"))
+	    : NULL;
+
+	return its && !streq(its, ours) ? arena_printf(p->arena,
+	                                      "the policy keeps %.200s private, and a run has only "
+	                                      "one such file; give that to --private",
+	                                      its)
+	                                : NULL;
+}
+
 bool
 grants_build(struct policy *p, const struct json *given, bool only_narrow)
 {
@@ -162,6 +178,8 @@ grants_build(struct policy *p, const struct json *given, bool only_narrow)
 			rule->path = resolve(p->arena, &p->view, rule->exec[0], ".", NULL);
 		if (rule->verdict == VERDICT_DENY)
 			continue;
+
+		rule->refusal = keeps_private(p, rule, flags);
 
 		struct json *grant = build(p, rule, flags, rule->verdict == VERDICT_SANDBOX);
 		rule->approval = json_get(grant, "approval");
