@@ -84,19 +84,25 @@ stream_of(struct arena *arena, const struct json *stream)
 	              : NULL;
 }
 
-static void
-note_first_line(const struct comparison *c, struct json *item, const char *then, const char *now)
+/* Where two streams part, less any salt: 0 if nowhere, and -1 if either is not at hand. */
+static int64_t
+first_other_line(const struct comparison *c, const struct json *then, const struct json *now)
 {
-	AUTO_BUF struct buf a = { 0 }, b = { 0 };
+	AUTO_BUF struct buf old = { 0 }, new = { 0 };
 	struct digest d;
 	int64_t line = 1;
 
-	if (!original_blob(c->original, then, REPLAY_BLOB_MAX, &a) || !digest_parse(now, &d) ||
-	    !blob_read(&c->original->store, d, &b))
-		return;
+	if (!original_blob(c->original, json_text_at(then, "sha256"), REPLAY_BLOB_MAX, &old) ||
+	    !digest_parse(json_text_at(now, "sha256"), &d) ||
+	    !blob_read(&c->original->store, d, &new) || (int64_t)old.n < stream_salt_size(then) ||
+	    (int64_t) new.n < stream_salt_size(now))
+		return -1;
+
+	struct str a = str_from(buf_str(&old), (size_t)stream_salt_size(then)),
+	           b = str_from(buf_str(&new), (size_t)stream_salt_size(now));
 	for (size_t i = 0; i < a.n && i < b.n && a.p[i] == b.p[i]; i++)
 		line += a.p[i] == '\n';
-	json_set_text(item, "note", arena_printf(c->arena, "from line %" PRId64, line));
+	return str_eq(a, b) ? 0 : line;
 }
 
 static void
@@ -108,11 +114,20 @@ compare_stream(const struct comparison *c, const char *name)
 
 	if ((!then && !now) || streq(json_text_at(then, "sha256"), json_text_at(now, "sha256")))
 		return;
+
+	int64_t line = first_other_line(c, then, now);
+	if (line == 0)
+		return;
+	if (line < 0 && (stream_salt_size(then) || stream_salt_size(now)) &&
+	    json_to_int(json_get(then, "bytes"), -1) == json_to_int(json_get(now, "bytes"), -1)) {
+		item_unknown(item, "its digest is salted, and its bytes are not at hand");
+		return;
+	}
 	item_differs(item, "content", stream_of(c->arena, then), stream_of(c->arena, now));
 	if (json_get(then, "detached") || json_get(now, "detached"))
 		json_set_text(item, "note", "a reader left before its end");
-	else
-		note_first_line(c, item, json_text_at(then, "sha256"), json_text_at(now, "sha256"));
+	else if (line > 0)
+		json_set_text(item, "note", arena_printf(c->arena, "from line %" PRId64, line));
 }
 
 static struct json *
