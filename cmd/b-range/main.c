@@ -47,6 +47,7 @@ take_flag(struct ranger *g, const struct cli *cli)
 		cli_misuse(cli, "%s", error_text());
 	if (flag == FLAG_TO && (auditor.n != 1 || !auditor.keys->known))
 		cli_misuse(cli, "--to takes one public key");
+	g->has_keys |= flag == 'k';
 	g->auditor = flag == FLAG_TO ? &auditor.keys->key : g->auditor;
 	g->identity = flag == FLAG_AS ? cli->value : g->identity;
 }

@@ -2,7 +2,7 @@
 #include "cmd/b-range/range.h"
 
 static const char *const members[] = { "id", "commitment", "proof", "bits", "min", "max", "label",
-	"receipt", "status", NULL };
+	"receipt", "status", "key", NULL };
 
 static bool
 show(struct ranger *g, struct record *r, struct point commitment)

@@ -8,7 +8,7 @@ struct ranger {
 	int openings;       /* -1 until it is needed */
 	struct trust trust;
 	struct bounds bounds; /* from --min and --max */
-	bool has_min, has_max;
+	bool has_min, has_max, has_keys;
 	const struct public_key *auditor; /* --to */
 	const char *identity;             /* --as */
 };

@@ -10,7 +10,18 @@ static const char *const members[] = { "id", "commitment", "proof", "bits", "min
 struct pending {
 	struct claim claim;
 	const struct json *proof;
+	const char *key; /* that signed its receipt, if it came in one */
 };
+
+/* Anyone can make a commitment of their own, and write a receipt's digest beside it. */
+static bool
+may_lack_receipt(const struct ranger *g)
+{
+	return !g->has_keys ||
+	    fail(STATUS_UNSEALED,
+	        "-k is given, but this comes with no receipt, so no key vouches for its "
+	        "commitment");
+}
 
 static struct bounds
 wanted(const struct ranger *g)
@@ -30,6 +41,7 @@ read_receipt(struct ranger *g, struct record *r, struct pending *p)
 		return line_is_sound(r->json) &&
 		    fail(STATUS_UNSEALED, "the receipt has no range proof; b-range prove adds one");
 	p->proof = json_get(p->proof, "proof");
+	p->key = arena_str(r->arena, str(receipt.signer.key.id));
 	return claim_of_receipt(&receipt, &p->claim);
 }
 
@@ -45,8 +57,12 @@ read_proof(struct ranger *g, struct record *r)
 		return false;
 	if (!json_is(p->proof, JSON_STRING))
 		return fail(STATUS_INVALID, "there is no proof; b-range prove makes one");
+	if (!p->key && !may_lack_receipt(g))
+		return false;
 	line_answer(r);
 	claim_write(r->json, &p->claim);
+	if (p->key)
+		json_set_text(r->json, "key", p->key);
 	r->detail = p;
 	return true;
 }
@@ -83,9 +99,9 @@ check_opening(struct ranger *g, struct record *r)
 	if (!commitment_read(json_get(r->json, "commitment"), &commitment) ||
 	    !read_secret(g, r->json, &o) || !opening_matches(&o, commitment))
 		return false;
-	if (envelope &&
-	    (!line_verify_receipt(g, envelope, &receipt) ||
-	        !claim_for_receipt(&receipt, &signed_one)))
+	if (envelope ? !line_verify_receipt(g, envelope, &receipt) ||
+	            !claim_for_receipt(&receipt, &signed_one)
+	             : !may_lack_receipt(g))
 		return false;
 	if (envelope && memcmp(&commitment, &signed_one.commitment, sizeof(commitment)) != 0)
 		return fail(
@@ -94,8 +110,10 @@ check_opening(struct ranger *g, struct record *r)
 	json_set_hex(r->json, "commitment", bytes(commitment.b, ELEMENT_SIZE));
 	json_set_number(r->json, "value", o.value);
 	json_set_text(r->json, "status", "ok");
-	if (envelope)
+	if (envelope) {
 		json_set_digest(r->json, "receipt", receipt.digest);
+		json_set_text(r->json, "key", receipt.signer.key.id);
+	}
 	if (!claim_is_true(&c, &o)) {
 		error_set(STATUS_UNSEALED, "the value is not within the required bounds");
 		record_fail(r);
