@@ -79,6 +79,8 @@ score_met(const struct review *w, const struct json *score)
 	const char *benchmark = json_text_at(score, "benchmark"),
 	           *challenge = json_text_at(score, "challenge");
 
+	if (wants->has_range)
+		return fail(STATUS_UNSEALED, "a range proof is required, and a suite has none");
 	if (w->unmet)
 		return fail(STATUS_UNSEALED, "%s", w->unmet);
 	if (w->checkpoints_held < w->verifier->checkpoints->n)
