@@ -96,6 +96,9 @@ judge(struct run *run)
 		    "the private output %s is missing, or is not one small file; no change was "
 		    "kept",
 		    private_path(run->record));
+	if (missing && streq(json_to_name(run->record->arena, missing), private_path(run->record)))
+		return fail(STATUS_FAILED, "%s is private, so it is no output; leave out its --out",
+		    private_path(run->record));
 	if (missing)
 		return fail(STATUS_FAILED,
 		    "the output %s is missing; --out names a path from the top of the workspace",
