@@ -18,11 +18,11 @@ read_bounds(const struct json *json, struct claim *c)
 {
 	const struct json *bits = json_get(json, "bits"), *min = json_get(json, "min"),
 	                  *max = json_get(json, "max");
-	int64_t n = json_to_int(bits, 0);
+	wide n = 0;
 
 	if (bits ? min || max : !max)
 		return fail(STATUS_INVALID, "give either bits, or max and perhaps min");
-	if (bits && n != 8 && n != 16 && n != 32 && n != 64)
+	if (bits && !(number_read(bits, &n) && (n == 8 || n == 16 || n == 32 || n == 64)))
 		return fail(
 		    STATUS_INVALID, "bits must be 8, 16, 32 or 64; for other ranges give max");
 	c->bits = (unsigned)n;
@@ -101,9 +101,8 @@ claim_for_receipt(const struct receipt *r, struct claim *c)
 	};
 	if (!commitment)
 		return fail(STATUS_INVALID,
-		    "the receipt has no commitment; run with b-run --private, or put b-range "
-		    "commit "
-		    "before b-seal");
+		    "the receipt has no commitment; run with b-run --private, or put "
+		    "b-range commit before b-seal");
 	return commitment_read(commitment, &c->commitment);
 }
 
