@@ -8,13 +8,13 @@ signed_policy() {
 	policy && sign && demand
 }
 
-@test "every grant flag but four is refused by name, and only where signatures are required" {
+@test "every grant flag but five is refused by name, and only where signatures are required" {
 	mkdir "$T/dir"
 	declare -A values=([env]='=A=b' [tool]="=$T/dir" [root]="=$T/dir" [cache]='=a:b'
 		[allow-host]='=a.test' [allow-internal]='=a.test' [secret]='=A' [mcp]='=a'
 		[root-workspace]='=/testbed' [mtime]='=2020-01-01T00:00:00Z' [clock]='=2020-01-01T00:00:00Z')
 	flags=$(b-policy --help | grep -oE '^ +--[-a-z]+' | tr -d ' ' |
-		grep -vxE -- '--(timeout|out|exclude|seal-git|json|version)')
+		grep -vxE -- '--(timeout|out|exclude|seal-git|private|json|version)')
 	holds "$flags" --allow-net
 	sign
 	for flag in $flags; do

@@ -130,7 +130,7 @@ presses() {
 	same "$(choices b-run --match '')" "$(complaint 's/.*is not|;.*//g' b-run --match x --replay r)"
 	same "$(choices b-run --seal-git=)" "$(complaint 's/.*is not|;.*//g' b-policy --seal-git=x)"
 	same "$(choices b-verify --require '' | cut -d = -f 1 | sort -u)" \
-		"$(complaint 's/.*takes|, not.*|\[?=[][A-Za-z]*//g' b-verify --require x)"
+		"$(complaint 's/.*takes|, not.*|\[?=[][A-Za-z.]*//g' b-verify --require x)"
 	same "$(choices b-run --label '')" "$(complaint \
 		'/^.It (provenance|sensitivity) Ta/!d; s/.* Ta |, from.*//g' cat "$TOP/man/bulkhead-authority.7")"
 	same "$(choices b-openshell import --accept '')" \
