@@ -32,6 +32,7 @@ test-programs: $(if $(shell command -v $(ARM)gcc),firmware)
 build/t/unit-token: build/obj/firmware/token.o build/obj/firmware/gesture.o
 build/obj/firmware/token.o build/obj/firmware/gesture.o: $(FIRMWARE_HEADERS)
 build/t/device-ask: build/obj/cmd/b-token/device.o
+build/t/range-secrets: build/obj/cmd/b-range/opening.o
 
 build/t/unit-%: t/unit/%.c $(wildcard t/unit/*.h) build/libcommon.a
 	$(LINK_TEST)
