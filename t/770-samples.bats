@@ -58,3 +58,14 @@ setup() {
 	b-domain serve team >"$T/receipt"
 	same "$(b-export --stdout "$T/receipt" | jq -c .content)" '{"n":1}'
 }
+
+@test "range-v1: the proof holds, both openings open, and the kept one proves new bounds" {
+	range=$TOP/t/samples/range-v1 key=$V1/test-only.pub
+	run -0 b-verify -k "$key" --require range=-5000..100 "$range/proved.json"
+	run -0 b-range verify -k "$key" --as "$T/key.pem" "$range/sealed.json"
+	same "$(jq .value <<<"$output")" -4242
+	cp -R "$range/openings" "$BULKHEAD_HOME"
+	same "$(b-range open -k "$key" "$range/proved.json" | jq .value)" -4242
+	b-range prove -k "$key" --min -4300 --max -4200 "$range/proved.json" >"$T/proved"
+	run -0 b-verify -k "$key" --require range=-4300..-4200 "$T/proved"
+}
