@@ -149,6 +149,9 @@ refuses() {
 	same "$(tally)" "1 at least 0 is required, but the proof allows down to -1"
 }
 
+# The rest go in the other pass, to even out the time.
+# bats file_tags=root
+
 @test "a value out of range is refused, and no refusal repeats a value or keeps an opening" {
 	number="a whole number from -2^63 to 2^64-1"
 	refuses 3 prove '{"value":256,"bits":8}' \
