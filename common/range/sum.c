@@ -1,6 +1,6 @@
 /*
  * Many multiples at once, by Pippenger's buckets, with libdecaf's addition and doubling. libsodium
- * encodes and decodes at every step, and so takes five times as long. Nothing here is secret.
+ * encodes and decodes at every step, and so takes several times as long. Nothing here is secret.
  */
 #include <decaf/point_255.h>
 #include <stdlib.h>
