@@ -42,7 +42,8 @@ try_cell(struct local *l, struct run *run, struct shape shape)
 	/* The rest is done while the cell is busy. A second request makes a third likely. */
 	if (l->runs > 0 && !shape.bespoke)
 		local_anticipate(l, shape);
-	cell_dispose(&l->last, &l->runner.store);
+	if (!l->last_is_bare)
+		cell_dispose(&l->last, &l->runner.store);
 	run->system = system_describe(&l->runner.snapshots, &run->cell, run->record->arena);
 	return permit_sync(run->permit) && cell_await_ready(&run->cell);
 }
@@ -70,6 +71,15 @@ build(struct run *run)
 	return true;
 }
 
+/* While the command starts. It is not watched meanwhile, so this must be quick. */
+static void
+released(struct run *run)
+{
+	struct local *l = (struct local *)run->runner;
+
+	cell_dispose(&l->last, &l->runner.store);
+}
+
 static bool
 settle(struct run *run)
 {
@@ -87,6 +97,10 @@ clear(struct run *run)
 {
 	struct local *l = (struct local *)run->runner;
 
+	cell_dispose(&l->last, &l->runner.store);
+	l->last_is_bare = !run->workspace.is_copy && !run->cell.grant.writable_root &&
+	    json_to_int(json_at(run->section, "usage.disk"), -1) == 0 &&
+	    json_to_int(json_at(run->section, "outputs.files"), -1) == 0;
 	if (run->relay.reported && run->record->status != STATUS_ERROR)
 		l->last = run->cell;
 	else
@@ -97,7 +111,7 @@ clear(struct run *run)
 bool
 local_open(struct local *l)
 {
-	static const struct venue venue = { NULL, build, settle, clear };
+	static const struct venue venue = { NULL, build, released, settle, clear };
 
 	l->runner.venue = &venue;
 	if (!runner_open(&l->runner))

@@ -11,8 +11,9 @@ struct local {
 	struct plan host;
 	bool no_overlay; /* it would not mount once, and is not tried again */
 
-	struct cell next; /* blank, if there is one */
-	struct cell last; /* finished, but not yet cleared away */
+	struct cell next;  /* blank, if there is one */
+	struct cell last;  /* finished, but not yet cleared away */
+	bool last_is_bare; /* it wrote nothing */
 	int64_t runs;
 };
 

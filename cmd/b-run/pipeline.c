@@ -5,6 +5,7 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -135,37 +136,6 @@ pipeline_use_key(const struct pipeline *p)
 	return !p->key || setenv("BULKHEAD_KEY", p->key, 1) == 0 || fail_errno("setenv");
 }
 
-bool
-pipeline_start(struct pipeline *p)
-{
-	/* The runner first, since it begins a cell while the stages before it do their work. */
-	static const enum place order[] = { CELL, CANON, POLICY, ADMIT, TOKEN, BEGIN, DOMAIN, RANGE,
-		SEAL, APPEND, VERIFY };
-	int in[PLACES] = { [CANON] = -1 }, out[PLACES];
-
-	if (!pipeline_use_key(p))
-		return false;
-	for (enum place place = CANON, next; place < APPEND; place = next) {
-		for (next = place + 1; !p->stages[next].count;)
-			next++;
-		if (!make_pipe(&in[next], &out[place]))
-			return false;
-	}
-	if (!make_pipe(&p->receipt_from, &out[APPEND]) || !make_pipe(&in[VERIFY], &p->receipt_to) ||
-	    !make_pipe(&p->verdict_from, &out[VERIFY]))
-		return false;
-	for (size_t i = 0; i < LEN(order); i++) {
-		if (!p->stages[order[i]].count)
-			continue;
-		if ((order[i] == (p->stages[TOKEN].count ? TOKEN : BEGIN) && !key_is_usable()) ||
-		    !spawn(p, order[i], in[order[i]], out[order[i]]))
-			return false;
-		close_fd(&in[order[i]]);
-		close_fd(&out[order[i]]);
-	}
-	return true;
-}
-
 static void
 pass_signal(struct pipeline *p)
 {
@@ -178,6 +148,86 @@ pass_signal(struct pipeline *p)
 	p->signal_passed = true;
 }
 
+/* Until `fd` can be read. A signal is passed on meanwhile. */
+static void
+await_input(struct pipeline *p, int fd)
+{
+	for (bool ready = false; !ready;) {
+		struct pollfd fds[] = { { fd, POLLIN, 0 },
+			{ p->signal_passed ? -1 : signal_fd(), POLLIN, 0 } };
+
+		ready = poll(fds, LEN(fds), -1) > 0 && fds[0].revents;
+		pass_signal(p);
+	}
+}
+
+static bool
+start_each(struct pipeline *p, const enum place *order, size_t count, int *in, int *out)
+{
+	for (const enum place *place = order; place < order + count; place++) {
+		if (!p->stages[*place].count)
+			continue;
+		if (!spawn(p, *place, in[*place], out[*place]))
+			return false;
+		close_fd(&in[*place]);
+		close_fd(&out[*place]);
+	}
+	return true;
+}
+
+/* Nothing may run that could get no receipt. */
+static bool
+are_installed(struct pipeline *p, const enum place *order, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct command *c = &p->stages[order[i]];
+		const char *path = c->count ? tool_path(p->arena, c->words[0]) : NULL;
+
+		if (path && access(path, X_OK) < 0)
+			return fail_errno("can't start %s", path);
+	}
+	return true;
+}
+
+static void
+await_exit(struct pipeline *p, enum place place)
+{
+	AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, p->stages[place].pid, 0);
+
+	if (fd >= 0)
+		await_input(p, fd);
+}
+
+/*
+ * Starting a process takes longer than any stage's work. The runner is first, since it begins a
+ * cell while the record is on its way. The stages after it are last, and start while that cell
+ * is finished, which leaves a processor free.
+ */
+bool
+pipeline_start(struct pipeline *p)
+{
+	static const enum place first[] = { CELL, CANON, POLICY, ADMIT },
+	                        then[] = { TOKEN, BEGIN, DOMAIN },
+	                        last[] = { RANGE, SEAL, APPEND, VERIFY };
+	int in[PLACES] = { [CANON] = -1 }, out[PLACES];
+
+	if (!pipeline_use_key(p))
+		return false;
+	for (enum place place = CANON, next; place < APPEND; place = next) {
+		for (next = place + 1; !p->stages[next].count;)
+			next++;
+		if (!make_pipe(&in[next], &out[place]))
+			return false;
+	}
+	if (!make_pipe(&p->receipt_from, &out[APPEND]) || !make_pipe(&in[VERIFY], &p->receipt_to) ||
+	    !make_pipe(&p->verdict_from, &out[VERIFY]) ||
+	    !start_each(p, first, LEN(first), in, out) || !key_is_usable() ||
+	    !are_installed(p, last, LEN(last)) || !start_each(p, then, LEN(then), in, out))
+		return false;
+	await_exit(p, ADMIT);
+	return start_each(p, last, LEN(last), in, out);
+}
+
 bool
 pipeline_read(struct pipeline *p, int fd, struct buf *out)
 {
@@ -186,13 +236,7 @@ pipeline_read(struct pipeline *p, int fd, struct buf *out)
 	};
 
 	for (;;) {
-		struct pollfd fds[] = { { fd, POLLIN, 0 },
-			{ p->signal_passed ? -1 : signal_fd(), POLLIN, 0 } };
-
-		poll(fds, LEN(fds), -1);
-		pass_signal(p);
-		if (!fds[0].revents)
-			continue;
+		await_input(p, fd);
 
 		ssize_t n = read(fd, buf_room(out, BLOCK), BLOCK);
 		if (n < 0)

@@ -189,7 +189,7 @@ clear(struct run *run)
 bool
 vm_open(struct vm *vm)
 {
-	static const struct venue venue = { accepts, build, settle, clear };
+	static const struct venue venue = { accepts, build, NULL, settle, clear };
 
 	vm->runner.venue = &venue;
 	machine_clear(&vm->machine);

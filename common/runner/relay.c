@@ -245,9 +245,9 @@ take_turn(struct relay *r)
 	    (left > 0 || fail(STATUS_ERROR, "the cell's init stopped answering, and was killed"));
 }
 
-static void
-relay_start(
-    struct relay *r, struct cell *c, struct watchers by, const int live[3], struct input input)
+void
+relay_start(struct relay *r, struct cell *c, struct watchers by, const int live[3],
+    struct input input, bool salt_output)
 {
 	static const char *const names[] = { "stdin", "stdout", "stderr" };
 
@@ -258,6 +258,7 @@ relay_start(
 		capture_start(&r->captures[i], names[i], c->scratch.fd, c->grant.stream_size);
 	}
 	r->captures[IN].salted = true;
+	r->captures[OUT].salted = r->captures[ERR].salted = salt_output;
 	r->captures[IN].salt = input.salt;
 	/* We keep the reading end of its input, to learn afterwards how much it left. */
 	close_fd(&c->theirs[OUT]);
@@ -269,6 +270,7 @@ relay_start(
 		dup3(c->terminal, c->ours[OUT], O_CLOEXEC);
 	}
 	give_input(r);
+	cell_release(c);
 }
 
 /* A guest's output is still on its way when the run has ended. */
@@ -282,20 +284,16 @@ await_output(struct relay *r, int i)
 }
 
 bool
-relay_run(struct relay *r, struct cell *c, struct watchers by, const int streams[3],
-    struct input input, bool salted)
+relay_run(struct relay *r)
 {
-	bool live = streams[OUT] >= 0;
+	bool live = r->live[OUT] >= 0;
 
-	relay_start(r, c, by, streams, input);
-	r->captures[OUT].salted = r->captures[ERR].salted = salted;
 	if (live)
 		set_ticking(true);
-	cell_release(c);
 	while (take_turn(r))
 		continue;
 	if (!r->reported)
-		cell_kill(c);
+		cell_kill(r->cell);
 
 	for (int i = OUT; i <= ERR; i++) {
 		while (r->cell->ours[i] >= 0 && (pass_output(r, i) || await_output(r, i)))

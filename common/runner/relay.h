@@ -43,8 +43,10 @@ struct input {
 	const char *salt;  /* for the digest of the caller's own; NULL for a random one */
 };
 
-/* Release the cell, and return when no process of the workload is left. Input is always salted. */
-bool relay_run(struct relay *, struct cell *, struct watchers, const int live[3], struct input,
+/* Release the cell. Input is always salted. */
+void relay_start(struct relay *, struct cell *, struct watchers, const int live[3], struct input,
     bool salt_output);
+/* Return when no process of the workload is left. */
+bool relay_run(struct relay *);
 /* Store the streams, and describe in `run` those that it does not describe already. */
 bool relay_finish(struct relay *, const struct store *, struct unsynced *, struct json *run);

@@ -184,9 +184,13 @@ execute(struct run *run)
 	if (meter)
 		meter_start(meter, &run->cell, &run->caches);
 
-	bool reported = relay_run(&run->relay, &run->cell,
+	relay_start(&run->relay, &run->cell,
 	    (struct watchers){ meter, run->permit, &run->tripwire, &run->egress },
 	    run->runner->live, run->input, private_path(run->record) != NULL);
+	if (venue->released)
+		venue->released(run);
+
+	bool reported = relay_run(&run->relay);
 	close_fd(&run->meter.proc);
 	if (run->relay.exec_errno)
 		return cant_execute(run, run->relay.exec_errno, true);

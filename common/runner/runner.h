@@ -55,6 +55,8 @@ struct venue {
 	bool (*accepts)(struct run *);
 	/* Sync the permit, and leave a checked cell that is waiting to be released. */
 	bool (*build)(struct run *);
+	/* Optional: the command has just been let go. */
+	void (*released)(struct run *);
 	/* After the relay: describe what was used. Fails if the writable layer is not to be had. */
 	bool (*settle)(struct run *);
 	/* Last, however it went: see to the cell. */
