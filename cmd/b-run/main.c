@@ -156,14 +156,18 @@ run(struct pipeline *p, struct outcome *o, const char *receipt_file)
 		return EXIT_TROUBLE;
 	}
 	if (receipt.n) {
+		if (!o->is_replay && !p->stages[EXPORT].count &&
+		    asks_for_export(p->arena, buf_str(&receipt)))
+			add_export(p, o->dir);
+		/* It is checked while it is saved, but nothing is exported before that is done. */
+		if (!p->stages[EXPORT].count)
+			pipeline_pass(p, buf_str(&receipt));
 		if (!(o->receipt = receipt_save(p->arena, receipt_file, buf_str(&receipt)))) {
 			say("can't save the receipt: %s; it is the next line", error_text());
 			write_all(STDERR_FILENO, buf_str(&receipt));
 		}
-		if (!o->is_replay && !p->stages[EXPORT].count &&
-		    asks_for_export(p->arena, buf_str(&receipt)))
-			add_export(p, o->dir);
-		if (!pipeline_finish(p, buf_str(&receipt), &verdict))
+		if ((p->stages[EXPORT].count && !pipeline_pass(p, buf_str(&receipt))) ||
+		    !pipeline_read(p, p->verdict_from, &verdict))
 			cli_failure();
 	}
 	pipeline_wait(p);

@@ -248,7 +248,7 @@ pipeline_read(struct pipeline *p, int fd, struct buf *out)
 }
 
 bool
-pipeline_finish(struct pipeline *p, struct str receipt, struct buf *verdict)
+pipeline_pass(struct pipeline *p, struct str receipt)
 {
 	AUTO_CLOSE int to = take_fd(&p->receipt_to);
 
@@ -259,8 +259,7 @@ pipeline_finish(struct pipeline *p, struct str receipt, struct buf *verdict)
 			return false;
 	}
 	write_all(to, receipt);
-	close_fd(&to);
-	return pipeline_read(p, p->verdict_from, verdict);
+	return true;
 }
 
 void

@@ -55,7 +55,7 @@ bool pipeline_use_key(const struct pipeline *);
 bool pipeline_start(struct pipeline *);
 bool pipeline_read(struct pipeline *, int fd, struct buf *);
 /* Send the receipt through EXPORT, if that has words by now, and VERIFY. */
-bool pipeline_finish(struct pipeline *, struct str receipt, struct buf *verdict);
+bool pipeline_pass(struct pipeline *, struct str receipt);
 /* Reap the stages. Says so if one was killed. */
 void pipeline_wait(struct pipeline *);
 
