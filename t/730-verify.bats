@@ -137,9 +137,9 @@ not trusted; if it should be, name its file with -k"
 	run -1 grep -E 'O_WRONLY|O_RDWR|O_CREAT' "$T/calls"
 }
 
-@test "it links no sandbox code, and no code that signs" {
+@test "it links no code of the cell, and no code that signs" {
 	need nm
-	sandbox='landlock|seccomp|confine|unshare|pivot_root|\bmount$'
+	sandbox='seccomp|unshare|pivot_root|\bmount$'
 	nm "$TOP/build/bin/b-cell" | grep -Eq "$sandbox"
 	nm "$TOP/build/bin/b-verify" >symbols
 	grep -q receipt_open symbols

@@ -137,6 +137,7 @@ examples() {
 @test "the examples of bulkhead-receipt(5) run" { need openssl && examples bulkhead-receipt.5; }
 @test "the examples of bulkhead-record(5) run" { examples bulkhead-record.5; }
 @test "the examples of bulkhead-replay(7) run" { examples bulkhead-replay.7; }
+@test "the examples of bulkhead-security(7) run" { examples bulkhead-security.7; }
 @test "the examples of bulkhead-state(5) run" { examples bulkhead-state.5; }
 @test "the examples of bulkhead-tripwire(7) run" { examples bulkhead-tripwire.7; }
 @test "the examples of bulkhead-trust(5) run" { examples bulkhead-trust.5; }

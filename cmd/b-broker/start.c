@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -67,23 +68,18 @@ broker_start(const struct json *order)
 void
 broker_confine(void)
 {
-	static const char *const readable[] = { "/etc/resolv.conf", "/etc/hosts",
-		"/etc/nsswitch.conf", "/etc/host.conf", "/etc/gai.conf", "/etc/ld.so.cache",
-		"/usr/lib", "/usr/lib64", "/lib", "/lib64" };
 	bool reveals = json_count(json_get(broker.egress, "reveal"));
-	struct place places[LEN(readable) + 4] = {
+	struct place places[] = {
 		{ broker.domain ? openat(broker.domains, broker.domain->root, O_PATH | O_CLOEXEC)
 		                : -1,
 		    MAY_EDIT },
 		{ reveals ? open("/proc", O_PATH | O_CLOEXEC) : -1, MAY_READ },
-		{ open("/run/systemd/resolve", O_PATH | O_CLOEXEC), MAY_READ | MAY_CONNECT },
 		{ reveals || json_count(json_get(broker.egress, "secrets")) ? dup(broker.vault)
 		                                                            : -1,
 		    MAY_EDIT },
 	};
 
-	for (size_t i = 0; i < LEN(readable); i++)
-		places[4 + i] = (struct place){ open(readable[i], O_PATH | O_CLOEXEC), MAY_READ };
+	prctl(PR_SET_DUMPABLE, 0);
 	confine_with_tcp(places, LEN(places));
 	for (size_t i = 0; i < LEN(places); i++)
 		close_fd(&places[i].dir);

@@ -89,7 +89,7 @@ list_run(const struct call *c)
 	const struct json *tree;
 	int64_t status = STATUS_OK;
 
-	if (!subject_open(&s, c->operands[0]) || !(tree = tree_of(&s.all, &arena, c->operands[0])))
+	if (!subject_look(&s, c->operands[0]) || !(tree = tree_of(&s.all, &arena, c->operands[0])))
 		return cli_failure();
 
 	int64_t top_depth = s.domain.depth;

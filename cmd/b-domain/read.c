@@ -64,7 +64,7 @@ read_waiting(struct reader *r)
 static int
 read_all(struct reader *r)
 {
-	if (!signals_catch() || !subject_open(&r->subject, r->name))
+	if (!signals_catch() || !subject_look(&r->subject, r->name))
 		return cli_failure();
 
 	AUTO_CLOSE int watch = r->follow ? history_watch(&r->subject) : -1;

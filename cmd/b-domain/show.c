@@ -186,7 +186,7 @@ show_run(const struct call *c)
 	AUTO_BUF struct buf out = { 0 };
 	struct json *view;
 
-	if (!subject_open(&s, c->operands[0]) || !(view = view_of(&s, &box)))
+	if (!subject_look(&s, c->operands[0]) || !(view = view_of(&s, &box)))
 		return cli_failure();
 	add_history(&s, view, c->events);
 

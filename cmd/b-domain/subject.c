@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/base/signals.h"
+#include "common/walls/landlock.h"
 
 enum {
 	WATCHED_NAP = 1000, /* ms */
@@ -16,6 +17,15 @@ subject_open(struct subject *s, const char *name)
 {
 	return store_open(&s->store) && domains_open(&s->all, &s->store.state) &&
 	    (!name || subject_load(s, name));
+}
+
+bool
+subject_look(struct subject *s, const char *name)
+{
+	if (!subject_open(s, NULL))
+		return false;
+	confine_writes((struct place[]){ DOMAINS_PLACES(&s->all) }, 2);
+	return !name || subject_load(s, name);
 }
 
 bool

@@ -17,6 +17,8 @@ struct subject {
 
 /* With NULL, only the state directory. */
 bool subject_open(struct subject *, const char *name);
+/* The same, for a verb that shows what agents wrote: it gives up writing but to the domains. */
+bool subject_look(struct subject *, const char *name);
 /* Read a domain afresh, and its root's state. It drops all that was in the arena. */
 bool subject_load(struct subject *, const char *name);
 /* Take its root's lock, and read it again under that. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cmd/b-eval/publish.h"
+#include "common/walls/landlock.h"
 
 static const struct flag merge_flags[] = {
 	OUT_FLAG,
@@ -71,6 +72,7 @@ merge(struct publisher *p, struct eval *e, char *const *paths)
 		    "%s holds a worker's own results; name another folder with -o", e->out_path);
 		return NULL;
 	}
+	confine_writes(&(struct place){ e->out, MAY_EDIT }, 1);
 
 	bool ok = publish_start(p, e);
 	for (; ok && *paths; paths++)

@@ -68,12 +68,11 @@ start(void *exporter)
 	if ((x->trust.n == 0 && !trust_this_host(&x->trust)) || !store_open(&x->store))
 		return false;
 
-	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
-	struct place places[2 + OUTSIDE_MAX] = { { root, MAY_READ }, { x->top, MAY_EDIT } };
+	struct place places[1 + OUTSIDE_MAX] = { { x->top, MAY_EDIT } };
 
 	for (size_t i = 0; i < x->outside.n; i++)
-		places[2 + i] = (struct place){ x->outside.dirs[i], MAY_EDIT };
-	confine(places, x->stream ? 1 : 2 + x->outside.n);
+		places[1 + i] = (struct place){ x->outside.dirs[i], MAY_EDIT };
+	confine_writes(places, x->stream ? 0 : 1 + x->outside.n);
 	return true;
 }
 

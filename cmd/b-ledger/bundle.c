@@ -9,6 +9,7 @@
 #include "common/base/signals.h"
 #include "common/receipt/dsse.h"
 #include "common/record/flags.h"
+#include "common/walls/landlock.h"
 
 enum {
 	FLAG_INPUTS = FLAG_VERB,
@@ -237,8 +238,13 @@ write_bundle(struct bundler *b, const char *path)
 	b->members = json_new(&b->arena, JSON_OBJECT);
 	if (!signals_catch() || !output_open(&p->out, &b->arena, path, p->inputs))
 		return false;
-	if (snapshots_open(&p->snapshots, &p->store) && write_checkpoints(b) && write_leaves(b) &&
-	    write_receipts(b) && extract_keep_checkpoint(&b->extract, &b->key) && write_index(b) &&
+
+	bool ready = snapshots_open(&p->snapshots, &p->store);
+	confine_writes((struct place[]){ { p->out.dir, MAY_EDIT }, { p->store.tmp, MAY_EDIT },
+	                   { b->extract.view.dir, MAY_EDIT } },
+	    3);
+	if (ready && write_checkpoints(b) && write_leaves(b) && write_receipts(b) &&
+	    extract_keep_checkpoint(&b->extract, &b->key) && write_index(b) &&
 	    output_finish(&p->out))
 		return true;
 	output_abandon(&p->out);

@@ -2,9 +2,11 @@
 #include <unistd.h>
 
 #include "cmd/b-ledger/verbs.h"
+#include "common/base/file.h"
 #include "common/receipt/dsse.h"
 #include "common/receipt/receipt.h"
 #include "common/store/state.h"
+#include "common/walls/landlock.h"
 
 #define MEDIA_TYPE "application/vnd.dev.sigstore.bundle.v0.3+json"
 
@@ -76,8 +78,10 @@ convert(const char *path, const struct trust *trust, const char *signer)
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_BUF struct buf out = { 0 };
 	const struct json *bundle;
+	AUTO_CLOSE int beside = signer ? file_open_folder(signer) : -1;
 	struct receipt r;
 
+	confine_writes(&(struct place){ beside, MAY_EDIT }, 1);
 	if (!receipt_load(&arena, path, trust, &r) || !(bundle = sigstore_bundle(&arena, &r)) ||
 	    (signer && !write_signer(signer, &r.signer.key)))
 		return cli_failure();

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/receipt/receipt.h"
 #include "common/record/filter.h"
+#include "common/walls/landlock.h"
 
 enum {
 	FLAG_INDEX = FLAG_VERB,
@@ -31,7 +32,13 @@ start(void *prover)
 {
 	struct prover *p = prover;
 
-	return (p->trust.n > 0 || trust_this_host(&p->trust)) && prover_look(p);
+	if (p->path)
+		confine_writes(NULL, 0);
+	if ((p->trust.n == 0 && !trust_this_host(&p->trust)) || !prover_look(p))
+		return false;
+	if (!p->path)
+		confine_writes(&(struct place){ p->ledger.dir, MAY_EDIT }, 1);
+	return true;
 }
 
 static bool

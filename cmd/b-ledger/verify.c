@@ -250,11 +250,12 @@ verify_main(char **argv)
 		    "it takes no operands; name a ledger's directory with --ledger, or check a "
 		    "bundle with b-verify");
 	a.keys_given = a.trust.n > 0;
-	if (!ledger_look(&a.view, &a.arena, path) || !find_end(&a) ||
-	    (!a.trust.n && !trust_this_host(&a.trust)))
+	if (!ledger_look(&a.view, &a.arena, path) || (!a.trust.n && !trust_this_host(&a.trust)))
 		return cli_failure();
 	a.hashes = openat(a.view.dir, "hashes", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	confine(NULL, 0);
+	if (!find_end(&a))
+		return cli_failure();
 	claims_gather(&a, saved);
 	return audit_scan(&a) ? report(&a, text) : cli_failure();
 }

@@ -288,6 +288,7 @@ connect_main(char **argv)
 		cli_misuse(&cli, "give one URL, such as https://example.org/mcp");
 	if (!remote_open(&arena, cli.operands[0], token_file, roots))
 		return cli_failure();
+	tls_confine(remote.url.secure && !roots, confine_with_tcp);
 	signal(SIGPIPE, SIG_IGN);
 	while (!in.ended)
 		for (inlet_fill(&in); inlet_next(&in, &scratch, &m); arena_reset(&scratch))

@@ -8,6 +8,7 @@
 #include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/patch/patch.h"
+#include "common/walls/landlock.h"
 
 enum {
 	TREE_DIGITS = 16
@@ -83,10 +84,12 @@ review_diff(struct layer_head *h, struct arena *arena, const char *flags)
 
 	if (!head_exists(h))
 		return say_empty(h, arena);
+	if (!snapshots_open(&snapshots, &h->store))
+		return cli_failure();
+	confine_writes(NULL, 0);
 	if (!head_load(h, arena, &r) ||
 	    !changes_sum(&h->store, json_at(r.record, "context.from.changes"), &changes) ||
-	    !changes_add(&h->store, json_at(r.record, "run.outputs"), &changes) ||
-	    !snapshots_open(&snapshots, &h->store))
+	    !changes_add(&h->store, json_at(r.record, "run.outputs"), &changes))
 		return cli_failure();
 
 	int64_t hidden = drop_git(&changes);

@@ -276,6 +276,12 @@ decider_open(struct decider *d, struct stage *stage)
 	    domains_open(&d->domains, &d->store.state);
 }
 
+static void
+give_up_files(const struct decider *d)
+{
+	confine((struct place[]){ DOMAINS_PLACES(&d->domains), { d->store.blobs, MAY_READ } }, 3);
+}
+
 int
 decider_run(struct decider *d, bool quiet)
 {
@@ -288,7 +294,7 @@ decider_run(struct decider *d, bool quiet)
 	    !advisor_open(&d->policy, &d->advisor))
 		return cli_failure();
 	store_text(&d->policy, &d->store);
-	confine((struct place[]){ DOMAINS_PLACES(&d->domains), { d->store.blobs, MAY_READ } }, 3);
+	give_up_files(d);
 
 	int status = stage_run(&stage);
 	advisor_close(d->advisor);
@@ -323,7 +329,10 @@ decider_explain(struct decider *d)
 		.step = STEP_POLICY, .tool = d, .work = explain, .write = write_explanation
 	};
 
-	return decider_open(d, &stage) ? stage_run(&stage) : cli_failure();
+	if (!decider_open(d, &stage))
+		return cli_failure();
+	give_up_files(d);
+	return stage_run(&stage);
 }
 
 int

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/prctl.h>
 
 #include "cmd/b-range/range.h"
@@ -73,6 +74,25 @@ commit_all(struct ranger *g, bool quiet)
 	return stage_run(&stage);
 }
 
+/* The openings' folder is made only when a line needs it, so until then the one above stays open.
+ */
+static void
+give_up_files(bool uses_openings)
+{
+	AUTO_BUF struct buf path = { 0 };
+	AUTO_CLOSE int dir = -1;
+	char state[PATH_MAX], *slash;
+
+	if (uses_openings && state_locate(state)) {
+		buf_printf(&path, "%s%s/openings/", *state == '/' ? "" : "./", state);
+		for (; dir < 0 && (slash = strrchr(path.p, '/')); *slash = '\0') {
+			slash[1] = '\0';
+			dir = open(path.p, O_PATH | O_CLOEXEC);
+		}
+	}
+	confine_writes(&(struct place){ dir, MAY_EDIT }, 1);
+}
+
 int
 main(int argc UNUSED, char **argv)
 {
@@ -114,5 +134,6 @@ main(int argc UNUSED, char **argv)
 	filter.commit = verb->work == verify_work ? verify_together : NULL;
 	filter.slow = verb->work == prove_work;
 	filter.files = cli.operands;
+	give_up_files(verb->work != verify_work);
 	return filter_run(&filter);
 }

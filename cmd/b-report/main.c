@@ -7,6 +7,7 @@
 #include "common/base/cli.h"
 #include "common/base/file.h"
 #include "common/record/filter.h"
+#include "common/walls/landlock.h"
 
 enum {
 	FLAG_TAP = FLAG_LONG,
@@ -143,6 +144,7 @@ main(int argc UNUSED, char **argv)
 	char **inputs = cli.count ? cli.operands : standard_input;
 	if (!output_open(path, inputs))
 		return cli_failure();
+	confine_writes(NULL, 0);
 	for (; *inputs; inputs++)
 		read_file(&report, *inputs);
 	report.format->end(&report.out, &report.totals);

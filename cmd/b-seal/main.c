@@ -1,3 +1,5 @@
+#include <sys/prctl.h>
+
 #include "cmd/b-seal/keys.h"
 #include "common/receipt/receipt.h"
 #include "common/record/flags.h"
@@ -38,6 +40,7 @@ main(int argc, char **argv)
 	struct state state;
 	const char *file = NULL, *origin = NULL;
 
+	prctl(PR_SET_DUMPABLE, 0);
 	if (argc > 1 && streq(argv[1], "certify"))
 		return certify_main(argv);
 	cli_start(&cli, argv);

@@ -5,6 +5,7 @@
 
 #include "cmd/b-token/token.h"
 #include "common/base/signals.h"
+#include "common/walls/landlock.h"
 
 int
 show_main(const struct order *o)
@@ -13,6 +14,7 @@ show_main(const struct order *o)
 	AUTO_BUF struct buf text = { 0 };
 	struct request r;
 
+	confine_writes(NULL, 0);
 	return request_load(&arena, AT_FDCWD, *o->operands, &r) && request_show(&r, &text)
 	    ? cli_print(buf_str(&text))
 	    : cli_failure();
@@ -22,8 +24,10 @@ int
 message_main(const struct order *o)
 {
 	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_CLOSE int terminal = open("/dev/tty", O_PATH | O_CLOEXEC);
 	struct request r;
 
+	confine_writes(&(struct place){ terminal, MAY_WRITE }, 1);
 	return request_load(&arena, AT_FDCWD, *o->operands, &r) && request_present(&r)
 	    ? cli_print(str(approval_message(&arena, r.digest, !o->no)))
 	    : cli_failure();

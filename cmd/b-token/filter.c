@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/permit/permit.h"
 #include "common/record/stage.h"
+#include "common/walls/landlock.h"
 
 struct keeper {
 	const struct order *order;
@@ -249,6 +250,19 @@ work(void *keeper, struct record *r)
 	return ok;
 }
 
+/* Not if it is to ask a key: ssh-keygen would inherit this, and needs devices, agents and more. */
+static void
+give_up_files(const struct order *o, const struct state *state)
+{
+	AUTO_CLOSE int ledger = openat(state->fd, "ledger", O_PATH | O_CLOEXEC),
+	               beside = o->park ? file_open_folder(o->park) : -1,
+	               terminal = o->park ? open("/dev/tty", O_PATH | O_CLOEXEC) : -1;
+
+	confine_writes((struct place[]){ { state->fd, MAY_EDIT }, { ledger, MAY_EDIT },
+	                   { beside, MAY_EDIT }, { terminal, MAY_WRITE } },
+	    4);
+}
+
 static int
 run(struct keeper *k, struct str only_line)
 {
@@ -266,7 +280,11 @@ filter_main(const struct order *o)
 {
 	struct keeper k = { .order = o };
 
-	return store_open(&k.store) ? run(&k, (struct str){ 0 }) : cli_failure();
+	if (!store_open(&k.store))
+		return cli_failure();
+	if (o->park || o->detached)
+		give_up_files(o, &k.store.state);
+	return run(&k, (struct str){ 0 });
 }
 
 /* The file only says which request is meant. What runs is the record that never left. */
@@ -279,7 +297,10 @@ resume_main(const struct order *o)
 	AUTO_BUF struct buf line = { 0 };
 	struct request request;
 
-	return request_load(&arena, AT_FDCWD, *o->operands, &request) && store_open(&k.store) &&
+	if (!store_open(&k.store))
+		return cli_failure();
+	give_up_files(o, &k.store.state);
+	return request_load(&arena, AT_FDCWD, *o->operands, &request) &&
 	        desk_open(&k.store.state, request.digest, &desk) && desk_read_line(&desk, &line)
 	    ? run(&k, buf_str(&line))
 	    : cli_failure();

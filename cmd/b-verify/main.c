@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -7,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/record/filter.h"
 #include "common/store/state.h"
+#include "common/walls/landlock.h"
 
 enum {
 	FLAG_REQUIRE = FLAG_LONG,
@@ -34,6 +36,7 @@ static const struct flag flags[] = {
 static struct open_bundle current;
 static struct open_suite suite;
 static struct tar_reader archive = { .fd = -1 };
+static bool several_inputs;
 
 /* Not before there is input, since in a first run b-seal has yet to make the key. */
 static bool
@@ -42,9 +45,26 @@ trust_someone(struct verifier *v)
 	return v->trust.n > 0 || trust_this_host(&v->trust);
 }
 
+/* The first input is open by now. More inputs, the host's keys and a ledger are read later. */
+static void
+give_up_files(const struct verifier *v)
+{
+	static bool done;
+
+	if (done)
+		return;
+	done = true;
+
+	bool reads = several_inputs || v->trusts_host || v->ledger || v->checkpoints->n ||
+	    v->wants.first_attempt;
+	AUTO_CLOSE int root = reads ? open("/", O_RDONLY | O_CLOEXEC) : -1;
+	confine(&(struct place){ root, MAY_READ }, 1);
+}
+
 static bool
 enter(void *verifier, struct lines *in)
 {
+	give_up_files(verifier);
 	bundle_leave(&current);
 	suite_leave(&suite);
 	close_fd(&archive.fd);
@@ -179,6 +199,7 @@ main(int argc UNUSED, char **argv)
 	wants_settle(&v.wants, &cli, &v.trust);
 	v.trusts_host = v.trust.n == 0;
 	filter.files = cli.operands;
+	several_inputs = cli.count > 1;
 
 	int status = filter_run(&filter);
 	steps_check(&v.steps, v.wants.chain, &findings);

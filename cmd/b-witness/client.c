@@ -38,25 +38,6 @@ connect_within(const struct http_call *c, int seconds)
 	return fd;
 }
 
-/* OpenSSL has read its file of roots by now, but looks in its directory as it needs to. */
-static void
-give_up_files(bool system_roots)
-{
-	const char *named = getenv(X509_get_default_cert_dir_env());
-	AUTO_BUF struct buf list = { 0 };
-	struct place places[8];
-	size_t n = 0;
-
-	if (system_roots)
-		buf_puts(&list, named ? named : X509_get_default_cert_dir());
-	for (char *rest = buf_cstr(&list); rest && n < LEN(places); n++)
-		places[n] =
-		    (struct place){ open(strsep(&rest, ":"), O_PATH | O_CLOEXEC), MAY_READ };
-	confine(places, n);
-	while (n)
-		close_fd(&places[--n].dir);
-}
-
 /* A POST has standard input for its body. */
 static bool
 call(const struct options *o, const char *method, const char *resource, struct http_message *answer)
@@ -86,7 +67,7 @@ call(const struct options *o, const char *method, const char *resource, struct h
 	signal(SIGPIPE, SIG_IGN);
 
 	AUTO_CLOSE int fd = connect_within(&c, seconds);
-	give_up_files(!o->ca);
+	tls_confine(!o->ca, confine);
 
 	bool ok = fd >= 0 && http_exchange(&c, fd, answer);
 	SSL_CTX_free(c.tls);

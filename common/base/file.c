@@ -119,14 +119,22 @@ file_put(int dir, const char *name, struct str content, mode_t mode, int flags)
 	return ok && (!(flags & PUT_SYNC) || fsync(dir) == 0);
 }
 
-bool
-file_put_path(const char *path, struct str content, mode_t mode, int flags)
+int
+file_open_folder(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	AUTO_BUF struct buf parent = { 0 };
 
 	buf_put(&parent, slash ? bytes(path, (size_t)(slash - path) + 1) : str("."));
-	AUTO_CLOSE int dir = open(buf_cstr(&parent), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return open(buf_cstr(&parent), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+bool
+file_put_path(const char *path, struct str content, mode_t mode, int flags)
+{
+	const char *slash = strrchr(path, '/');
+	AUTO_CLOSE int dir = file_open_folder(path);
+
 	return dir >= 0 && file_put(dir, slash ? slash + 1 : path, content, mode, flags);
 }
 

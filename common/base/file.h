@@ -30,6 +30,8 @@ enum put_flags {
 bool file_put(int dir, const char *name, struct str content, mode_t, int put_flags);
 /* The same, for a path that the operator gave. */
 bool file_put_path(const char *path, struct str content, mode_t, int put_flags);
+/* The directory in which file_put_path() would write. */
+int file_open_folder(const char *path);
 
 /* Unpredictable bytes. They cannot be done without, so failure ends the process. */
 void random_fill(void *, size_t size);

@@ -1,11 +1,13 @@
 #include "common/http/tls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 #include <poll.h>
 
 #include "common/base/error.h"
+#include "common/base/file.h"
 #include "common/http/url.h"
 
 /* For TLS 1.2. All of 1.3's have forward secrecy and authenticated encryption already. */
@@ -87,6 +89,25 @@ tls_client(const char *roots)
 	    roots ? roots : "the system's roots", tls_reason());
 	SSL_CTX_free(tls);
 	return NULL;
+}
+
+/* OpenSSL has read its file of roots by now, but looks in its directory as it needs to. */
+void
+tls_confine(bool system_roots, void (*how)(const struct place *, size_t))
+{
+	const char *named = getenv(X509_get_default_cert_dir_env());
+	AUTO_BUF struct buf list = { 0 };
+	struct place places[8];
+	size_t n = 0;
+
+	if (system_roots)
+		buf_puts(&list, named ? named : X509_get_default_cert_dir());
+	for (char *rest = buf_cstr(&list); rest && n < LEN(places); n++)
+		places[n] =
+		    (struct place){ open(strsep(&rest, ":"), O_PATH | O_CLOEXEC), MAY_READ };
+	how(places, n);
+	while (n)
+		close_fd(&places[--n].dir);
 }
 
 bool

@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 
 #include "common/base/buf.h"
+#include "common/walls/landlock.h"
 
 enum {
 	TLS_RECORD_SIZE = 16 * KiB
@@ -14,6 +15,8 @@ SSL_CTX *tls_context(const SSL_METHOD *);
 SSL_CTX *tls_server(const char *certificate, const char *key);
 /* It trusts the certificates in this file alone; or, given NULL, the system's. */
 SSL_CTX *tls_client(const char *roots);
+/* Confine a client in this way, keeping the system's roots if it trusts those. */
+void tls_confine(bool system_roots, void (*how)(const struct place *, size_t));
 /* Demand a certificate for this DNS name or IP address. */
 bool tls_expect(SSL *, const char *host);
 

@@ -104,14 +104,22 @@ landlock_enter(struct landlock *l)
 	return syscall(SYS_landlock_restrict_self, fd, 0) == 0;
 }
 
+/* A path that is not there is skipped. */
+struct named_place {
+	const char *path;
+	unsigned access;
+};
+
 static void
-confine_to(const struct place *places, size_t count, bool tcp)
+confine_to(const struct place *places, size_t count, const struct named_place *more, bool tcp)
 {
 	struct landlock l;
 	bool ok = landlock_start(&l, tcp) && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 
 	for (size_t i = 0; ok && i < count; i++)
 		ok = places[i].dir == -1 || landlock_allow(&l, places[i].dir, "", places[i].access);
+	for (; ok && more && more->path; more++)
+		landlock_allow(&l, AT_FDCWD, more->path, more->access);
 	if (ok)
 		landlock_enter(&l);
 	close_fd(&l.fd);
@@ -120,11 +128,32 @@ confine_to(const struct place *places, size_t count, bool tcp)
 void
 confine(const struct place *places, size_t count)
 {
-	confine_to(places, count, false);
+	confine_to(places, count, NULL, false);
+}
+
+void
+confine_writes(const struct place *places, size_t count)
+{
+	confine_to(places, count, (struct named_place[]){ { "/", MAY_READ }, { 0 } }, false);
 }
 
 void
 confine_with_tcp(const struct place *places, size_t count)
 {
-	confine_to(places, count, true);
+	static const struct named_place resolver[] = {
+		{ "/etc/resolv.conf", MAY_READ },
+		{ "/etc/hosts", MAY_READ },
+		{ "/etc/nsswitch.conf", MAY_READ },
+		{ "/etc/host.conf", MAY_READ },
+		{ "/etc/gai.conf", MAY_READ },
+		{ "/etc/ld.so.cache", MAY_READ },
+		{ "/usr/lib", MAY_READ },
+		{ "/usr/lib64", MAY_READ },
+		{ "/lib", MAY_READ },
+		{ "/lib64", MAY_READ },
+		{ "/run/systemd/resolve", MAY_READ | MAY_CONNECT },
+		{ 0 },
+	};
+
+	confine_to(places, count, resolver, true);
 }

@@ -39,4 +39,7 @@ struct place {
  * for a tool that reads hostile bytes, so a kernel without Landlock does not stop the tool.
  */
 void confine(const struct place *, size_t count);
+/* The same, but all files can still be read: for a tool that opens its operands as it goes. */
+void confine_writes(const struct place *, size_t count);
+/* The same as confine(), but TCP stays, with the files that looking up a name reads. */
 void confine_with_tcp(const struct place *, size_t count);
