@@ -118,6 +118,7 @@ keep(struct server *v, struct arena *arena, struct str receipt, struct outcome *
 {
 	const struct json *run = json_get(o->record, "run");
 	const char *root = json_text_at(run, "outputs.root");
+	AUTO_MANIFEST struct manifest changes = { 0 };
 
 	if (!root || streq(root, digest_hex(digest_of(str(""))).s) ||
 	    (o->tool != TOOL_RUN && json_to_int(json_get(run, "exit"), 1) != 0))
@@ -126,11 +127,13 @@ keep(struct server *v, struct arena *arena, struct str receipt, struct outcome *
 		return fail(STATUS_REFUSED, "only files of the workspace can be written");
 	if (json_get(run, "quarantined") || streq(json_text_at(run, "end"), "frozen"))
 		return fail(STATUS_REFUSED, "the run is quarantined, or a freeze ended it");
-	if ((o->refresh = changes_only_refresh(&v->head.store, o->record)))
+	if (!changes_load(&v->head.store, o->record, &changes))
+		return false;
+	if ((o->refresh = changes_only_refresh(&v->head.store, o->record, &changes)))
 		return true;
 	if (v->apply)
 		return apply(v, arena, receipt, o);
-	return changes_fit(&v->head.store, o->record) &&
+	return changes_fit(&v->head.store, o->record, &changes) &&
 	    head_move(&v->head, arena, receipt, o->record);
 }
 

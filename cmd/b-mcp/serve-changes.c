@@ -138,26 +138,32 @@ is_index_or_its_folder(const struct entry *e)
 }
 
 bool
-changes_only_refresh(const struct store *store, const struct json *record)
+changes_load(const struct store *store, const struct json *record, struct manifest *changes)
 {
-	AUTO_MANIFEST struct manifest changes = { 0 }, inputs = { 0 };
+	return load(store, json_at(record, "run.outputs"), changes);
+}
+
+bool
+changes_only_refresh(
+    const struct store *store, const struct json *record, const struct manifest *changes)
+{
+	AUTO_MANIFEST struct manifest inputs = { 0 };
 	AUTO_READER struct snapshot_reader reader = { { -1, -1 } };
 	struct snapshots snapshots;
 	struct snapshot snapshot;
 	struct summary sum;
 
-	if (json_to_int(json_at(record, "run.outputs.undeclared"), 0) > 0 ||
-	    !load(store, json_at(record, "run.outputs"), &changes))
+	if (json_to_int(json_at(record, "run.outputs.undeclared"), 0) > 0)
 		return false;
-	for (size_t i = 0; i < changes.n; i++)
-		if (!is_index_or_its_folder(&changes.entries[i]))
+	for (size_t i = 0; i < changes->n; i++)
+		if (!is_index_or_its_folder(&changes->entries[i]))
 			return false;
 	if (!summary_read(json_get(record, "inputs"), &sum) ||
 	    !manifest_load(store, &sum, &inputs) || !snapshots_open(&snapshots, store) ||
 	    !snapshot_find(&snapshots, &sum, &snapshot) ||
 	    !snapshot_open(&snapshots, &snapshot, &reader))
 		return false;
-	for (const struct entry *e = changes.entries; e != changes.entries + changes.n; e++) {
+	for (const struct entry *e = changes->entries; e != changes->entries + changes->n; e++) {
 		const struct entry *old = manifest_find(&inputs, str(e->path));
 
 		if (!old || old->type != e->type ||
@@ -192,19 +198,17 @@ surely_fit(const struct store *store, const struct json *record, const struct ma
 }
 
 bool
-changes_fit(const struct store *store, const struct json *record)
+changes_fit(const struct store *store, const struct json *record, const struct manifest *changes)
 {
-	AUTO_MANIFEST struct manifest changes = { 0 }, inputs = { 0 }, tree = { 0 };
+	AUTO_MANIFEST struct manifest inputs = { 0 }, tree = { 0 };
 	struct budget budget;
 
 	budget_read(json_at(record, "decision.grant.admit"), &budget);
-	if (!load(store, json_at(record, "run.outputs"), &changes))
-		return false;
-	if (surely_fit(store, record, &changes, &budget))
+	if (surely_fit(store, record, changes, &budget))
 		return true;
 	if (!load(store, json_get(record, "inputs"), &inputs))
 		return false;
-	manifest_apply(&inputs, &changes, &tree);
+	manifest_apply(&inputs, changes, &tree);
 	return manifest_within(&tree, &budget) ||
 	    fail_wrap(STATUS_REFUSED, "no call could start from that tree");
 }

@@ -3,6 +3,7 @@
 
 #include "cmd/b-mcp/layer.h"
 #include "cmd/b-mcp/mcp.h"
+#include "common/store/manifest.h"
 
 struct server {
 	struct options options;
@@ -37,10 +38,12 @@ struct json *tool_proposal(enum tool, struct arena *, const struct json *argumen
 struct json *call_perform(struct server *, struct stages *, enum tool, const struct json *given);
 
 /* serve-changes.c */
+bool changes_load(const struct store *, const struct json *record, struct manifest *changes);
 /* Did git only bring its index up to date with the files' times? In doubt, no. */
-bool changes_only_refresh(const struct store *, const struct json *record);
+bool changes_only_refresh(
+    const struct store *, const struct json *record, const struct manifest *changes);
 /* Would the run's own grant admit the tree that it left? */
-bool changes_fit(const struct store *, const struct json *record);
+bool changes_fit(const struct store *, const struct json *record, const struct manifest *changes);
 
 /* serve-result.c */
 struct outcome {

@@ -1,9 +1,7 @@
 /* Each message, either way. One that passes keeps its bytes, so both sides read what we read. */
-#include <search.h>
 #include <stdlib.h>
 
 #include "cmd/b-mcp/wrap.h"
-#include "common/crypto/digest.h"
 #include "common/egress/gate.h"
 
 /* About what a request costs to keep: it is parsed, and so is its record. */
@@ -43,73 +41,6 @@ pass(struct buf *out, const struct message *m)
 	buf_putc(out, '\n');
 }
 
-static struct pending *
-find(const struct wrapper *w, struct id id)
-{
-	struct pending *p = w->pending;
-
-	while (p && !streq(p->message.id.s, id.s))
-		p = p->next;
-	return p;
-}
-
-static void
-forget(struct wrapper *w, struct pending *p)
-{
-	struct pending **link = &w->pending;
-
-	call_withdraw(w, p);
-	while (*link != p)
-		link = &(*link)->next;
-	*link = p->next;
-	w->pending_count--;
-	w->held -= p->weight;
-	arena_free(&p->arena);
-	free(p);
-}
-
-static int
-digest_order(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct digest));
-}
-
-static struct digest *
-find_cancelled(const struct wrapper *w, struct id id)
-{
-	struct digest key = digest_of(str(id.s));
-	struct digest **node = tfind(&key, &w->cancelled, digest_order);
-
-	return node ? *node : NULL;
-}
-
-/* Its answer may still come, and would pass for that of a new request with the same id. */
-static void
-keep_cancelled(struct wrapper *w, struct id id)
-{
-	struct digest *key = must_realloc(NULL, 1, sizeof(*key));
-
-	*key = digest_of(str(id.s));
-	if (tsearch(key, &w->cancelled, digest_order)) {
-		w->cancelled_count++;
-	} else {
-		free(key);
-		w->broken = "out of memory";
-	}
-}
-
-static void
-forget_cancelled(struct wrapper *w, struct id id)
-{
-	struct digest *key = find_cancelled(w, id);
-
-	if (!key)
-		return;
-	tdelete(key, &w->cancelled, digest_order);
-	w->cancelled_count--;
-	free(key);
-}
-
 /* For the last failure. A model sees a tool's result, but seldom an error of the protocol. */
 static void
 refuse(struct wrapper *w, struct pending *p)
@@ -130,7 +61,7 @@ end_unanswered(struct wrapper *w, struct pending *p, const char *end)
 	refuse(w, p);
 	if (p->sent)
 		call_end(w, p, NULL, end);
-	forget(w, p);
+	pending_forget(w, p);
 }
 
 /* Returns whether it is ready to be judged. */
@@ -202,10 +133,10 @@ take_request(struct wrapper *w, const struct message *m)
 	struct pending **last = &w->pending, *p;
 	size_t weight = BYTE_WEIGHT * m->text.n + VALUE_WEIGHT * count_values(m->json);
 
-	if (find(w, m->id)) {
+	if (pending_find(w, m->id)) {
 		rpc_error(
 		    &w->to_client, m->id, RPC_BAD_REQUEST, "a request with that id is under way");
-	} else if (find_cancelled(w, m->id)) {
+	} else if (cancelled_find(w, m->id)) {
 		rpc_error(&w->to_client, m->id, RPC_BAD_REQUEST,
 		    "a request with that id was cancelled, and may yet be answered; use a new id");
 	} else if (w->cancelled_count + w->pending_count == CANCELLED_MAX) {
@@ -245,7 +176,7 @@ static void
 take_notification(struct wrapper *w, struct arena *arena, const struct message *m)
 {
 	struct pending *p = streq(m->method, "notifications/cancelled")
-	    ? find(w, id_of(json_get(m->params, "requestId")))
+	    ? pending_find(w, id_of(json_get(m->params, "requestId")))
 	    : NULL;
 
 	/* A server might carry out a call that has no id, and only not answer it. */
@@ -260,9 +191,9 @@ take_notification(struct wrapper *w, struct arena *arena, const struct message *
 		call_end(w, p, NULL, "cancelled");
 	}
 	if (p && !p->waiting)
-		keep_cancelled(w, p->message.id);
+		cancelled_keep(w, p->message.id);
 	if (p)
-		forget(w, p);
+		pending_forget(w, p);
 }
 
 /* Returns whether the server had asked that. */
@@ -379,11 +310,11 @@ may_answer(struct wrapper *w, struct pending *p, const struct message *m, bool *
 static void
 take_server_answer(struct wrapper *w, const struct message *m)
 {
-	struct pending *p = find(w, m->id);
+	struct pending *p = pending_find(w, m->id);
 	bool changed = false;
 
 	if (!m->fault) /* or its id is a guess */
-		forget_cancelled(w, m->id);
+		cancelled_forget(w, m->id);
 	if (!p || p->waiting)
 		return;
 	if (!may_answer(w, p, m, &changed)) {
@@ -396,7 +327,7 @@ take_server_answer(struct wrapper *w, const struct message *m)
 		pass(&w->to_client, m);
 	if (p->sent)
 		call_end(w, p, m, "done");
-	forget(w, p);
+	pending_forget(w, p);
 }
 
 /* What it says during a call has that call's labels. */

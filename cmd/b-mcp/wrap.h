@@ -79,6 +79,14 @@ void relay_excuse_client(struct wrapper *);
 /* No answer will come to anything. */
 void relay_abandon(struct wrapper *, const char *why);
 
+/* wrap-pending.c: the requests that the server may yet answer. */
+struct pending *pending_find(const struct wrapper *, struct id);
+void pending_forget(struct wrapper *, struct pending *);
+/* Its answer may still come, and would pass for that of a new request with the same id. */
+void cancelled_keep(struct wrapper *, struct id);
+struct digest *cancelled_find(const struct wrapper *, struct id);
+void cancelled_forget(struct wrapper *, struct id);
+
 /* wrap-call.c: the record of a call. */
 bool calls_start(struct wrapper *);
 void calls_finish(void);
