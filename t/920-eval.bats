@@ -119,6 +119,19 @@ setup() {
 	run ! grep -a private eval.out/bundle.tar
 }
 
+@test "a private run's logs are kept without their salt, and can't be judged by their tests" {
+	policy <<<$'default: allow\nexport: {private: size}'
+	grade='grade: "echo 2 >size; echo ok 1 add"'
+	{
+		task a 'echo 1 >size; echo hi' "{$grade}"
+		task b 'echo 1 >size' "{$grade, tests: {format: \"tap\", must_pass: \"add\"}}"
+	} >tasks
+	run -5 b-eval -q tasks
+	cmp <(cat eval.out/attempts/a/1/{solve,grade}.stdout) <(printf 'hi\nok 1 add\n')
+	same "$(counts)" "1 0 0 1 0"
+	same "$(result b .reason)" "the grade's output is private, so no bundle can show its tests"
+}
+
 @test "a policy that exports does not write to the workspace, and the score outlives the store" {
 	policy <<<$'default: allow\nexport: {apply: true}'
 	task a "$FIX" '{grade: "sh hidden.sh && echo ok 1 add", tests: {format: "tap", must_pass: "add"}}' >tasks

@@ -57,6 +57,14 @@ folder_put(const struct eval *e, const char *folder, const char *name, struct st
 	    fail_errno("can't write %s/%s/%s", e->out_path, folder, name);
 }
 
+static struct str
+unsalted(const struct step *step, const char *stream, const struct buf *blob)
+{
+	int64_t salt = stream_salt_size(json_get(json_get(step->record, "run"), stream));
+
+	return str_from(buf_str(blob), (size_t)min64(salt, (int64_t)blob->n));
+}
+
 bool
 folder_keep_step(
     const struct eval *e, const char *folder, const char *name, const struct step *step)
@@ -68,8 +76,8 @@ folder_keep_step(
 
 	for (size_t i = 0; may_leave && i < LEN(streams); i++, text.n = 0)
 		if (stream_digest(step->record, streams[i], &d) && blob_read(&e->store, d, &text) &&
-		    !folder_put(
-		        e, folder, arena_printf(&arena, "%s.%s", name, streams[i]), buf_str(&text)))
+		    !folder_put(e, folder, arena_printf(&arena, "%s.%s", name, streams[i]),
+		        unsalted(step, streams[i], &text)))
 			return false;
 	json_write(&text, step->envelope);
 	buf_putc(&text, '\n');

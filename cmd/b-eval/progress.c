@@ -28,7 +28,9 @@ give_receipt(void *progress, struct arena *arena, int64_t index, struct step *st
 static bool
 give_blob(void *progress, struct digest d, struct buf *out)
 {
-	return blob_from_store(((struct progress *)progress)->eval, d, out);
+	struct progress *p = progress;
+
+	return !p->skips_logs && blob_from_store(p->eval, d, out);
 }
 
 bool

@@ -11,6 +11,7 @@ struct progress {
 	struct evidence evidence;
 	int receipts;         /* if not -1, each that is looked at is written here */
 	struct json *witness; /* the `ledger` section of a grant that names one */
+	bool skips_logs;      /* then a trial that only its tests' log can settle is an error */
 };
 
 #define AUTO_PROGRESS __attribute__((cleanup(progress_close)))

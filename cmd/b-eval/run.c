@@ -136,6 +136,7 @@ run_rest(struct runner *r, struct ledger *ledger, bool start)
 		say("resuming the suite in %s: %" PRId64 " of %" PRId64 " attempt%s over",
 		    e->out_path, r->pool.done_before, r->pool.total,
 		    r->pool.total == 1 ? " is" : "s are");
+	progress.skips_logs = true; /* a job judges its trial anew */
 	ok = ok && (!start || tasks_visit(e, &progress, start_jobs, r));
 	pool_finish(&r->pool);
 	return ok;
@@ -189,8 +190,10 @@ add_evidence(struct runner *r, struct publisher *p)
 	struct json *words = ledger_command(&e->arena, "bundle");
 	AUTO_PROGRESS struct progress progress = { 0 };
 
-	if (!progress_open(&progress, e) || (progress.receipts = out_temporary(e)) < 0 ||
-	    !tasks_visit(e, &progress, prepare_evidence, r))
+	if (!progress_open(&progress, e) || (progress.receipts = out_temporary(e)) < 0)
+		return false;
+	progress.skips_logs = true;
+	if (!tasks_visit(e, &progress, prepare_evidence, r))
 		return false;
 	if (progress.witness)
 		anchor(r, progress.witness);

@@ -24,8 +24,6 @@ struct suite_file {
 	struct map numbers;   /* of the tasks, from 1, by what ledgers call them */
 };
 
-#define AUTO_SUITE_FILE __attribute__((cleanup(suite_file_close)))
-
 /* Is this tar a suite's bundle? */
 bool suite_file_ahead(struct tar_reader);
 /* List its members, and check the tasks against the plan. Fails with STATUS_FORGED. */

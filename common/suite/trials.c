@@ -153,6 +153,9 @@ judge_tests(
 	for (size_t i = 0; i < LEN(streams); i++) {
 		if (!stream_digest(t->grade.record, streams[i], &d))
 			continue;
+		if (json_get(json_get(json_get(t->grade.record, "run"), streams[i]), "salted"))
+			return settle(t, OUTCOME_ERROR,
+			    "the grade's output is private, so no bundle can show its tests");
 		log.n = 0;
 		if (!e->blob(e->source, d, &log))
 			return settle(t, OUTCOME_ERROR, "the grade's output has been lost");
