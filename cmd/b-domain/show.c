@@ -57,18 +57,7 @@ add_messages(struct subject *s, struct json *view, const struct inbox *box)
 	return status;
 }
 
-static void PRINTF(3, 4) row(struct buf *out, const char *label, const char *format, ...)
-{
-	AUTO_BUF struct buf text = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
-	buf_printf(out, "  %-14s", label);
-	text_escape(out, buf_str(&text));
-	buf_putc(out, '\n');
-}
+#define row(out, ...) put_row(out, 14, __VA_ARGS__)
 
 static const char *
 shown(struct arena *arena, const struct json *value)

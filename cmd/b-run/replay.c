@@ -9,6 +9,7 @@
 #include "common/base/dir.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
+#include "common/json/words.h"
 
 #define DEFAULT_MATCH "exit,streams,outputs"
 
@@ -201,16 +202,6 @@ tell(const struct replay *r, const struct comparison *c, bool quiet)
 	}
 }
 
-static const char *
-joined(struct arena *arena, const struct json *words)
-{
-	AUTO_BUF struct buf text = { 0 };
-
-	for (size_t i = 0; i < words->n; i++)
-		buf_printf(&text, "%s%s", i ? ", " : "", json_to_text(json_item(words, i)));
-	return arena_str(arena, buf_str(&text));
-}
-
 static bool
 save_report(const struct replay *r, const struct comparison *c, bool reproduced)
 {
@@ -250,7 +241,7 @@ replay_judge(struct replay *r, struct arena *arena, const struct json *record, b
 	tell(r, &c, quiet);
 	if (failed->n || !quiet)
 		say("%s %s of receipt %.16s", failed->n ? "did not reproduce" : "reproduced",
-		    joined(arena, failed->n ? failed : r->match), digest.s);
+		    comma_words(arena, failed->n ? failed : r->match, ""), digest.s);
 	if (r->report && !save_report(r, &c, failed->n == 0)) {
 		say("%s", error_text());
 		return EXIT_TROUBLE;

@@ -73,12 +73,11 @@ answer(const struct order *o, const struct state *state, const struct json *roll
 	struct arena *arena = document->arena;
 	struct request r = { document, json_get(document, "challenge"),
 		digest_of_json(json_get(document, "challenge")) };
-	struct tally t = tally_new(arena, r.challenge, json_get(roll, "approvers"));
+	struct tally t = live_tally(arena, r.challenge, roll);
 	struct trouble trouble = { 0 }, earlier = { 0 };
 	AUTO_DESK struct desk desk = NO_DESK;
 	AUTO_BUF struct buf text = { 0 };
 
-	t.live = true;
 	if (!desk_open(state, r.digest, &desk) || !request_present(&r))
 		return false;
 	desk_count(&desk, &t, &earlier);

@@ -92,6 +92,15 @@ book_admits(const struct book *b, const struct json *record)
 	    fail(STATUS_REFUSED, "the permit expired at %s; propose the request again", expires);
 }
 
+struct tally
+live_tally(struct arena *arena, const struct json *record, const struct json *roll)
+{
+	struct tally t = tally_new(arena, record, json_get(roll, "approvers"));
+
+	t.live = true;
+	return t;
+}
+
 struct json *
 approval_section(const struct tally *t)
 {

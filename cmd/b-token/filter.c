@@ -38,9 +38,8 @@ takes(const struct json *record)
 static struct tally
 count(struct hearing *h, struct arena *arena, const struct json *roll, struct trouble *trouble)
 {
-	struct tally t = tally_new(arena, h->record->json, json_get(roll, "approvers"));
+	struct tally t = live_tally(arena, h->record->json, roll);
 
-	t.live = true;
 	desk_count(&h->desk, &t, trouble);
 	return t;
 }
@@ -74,8 +73,7 @@ roll_if_worth_asking(struct hearing *h)
 	if (!book_open(&book, state, r->arena) || !book_admits(&book, r->json))
 		return NULL;
 
-	struct tally t = tally_new(r->arena, r->json, json_get(book.roll, "approvers"));
-	t.live = true;
+	struct tally t = live_tally(r->arena, r->json, book.roll);
 	return h->keeper->answers || (permit_would_stand(state, r) && has_quorum_at_hand(&t))
 	    ? book.roll
 	    : NULL;
@@ -153,9 +151,8 @@ take_answers(struct hearing *h, struct tally *t, const char *file, struct str te
 static void
 take_files(struct hearing *h, const struct json *roll)
 {
-	struct tally t = tally_new(h->record->arena, h->record->json, json_get(roll, "approvers"));
+	struct tally t = live_tally(h->record->arena, h->record->json, roll);
 
-	t.live = true;
 	for (char **file = h->keeper->answers; *file; file++) {
 		AUTO_BUF struct buf text = { 0 };
 

@@ -105,4 +105,6 @@ bool book_admits(const struct book *, const struct json *record);
 /* Use it up and advance the keys' counters, all at once and durably; and then log that. */
 bool book_settle(const struct book *, const struct json *record, const struct tally *);
 /* A record's approval section. */
+/* For an approval that is being given now, by the keys of this roll. */
+struct tally live_tally(struct arena *, const struct json *record, const struct json *roll);
 struct json *approval_section(const struct tally *);

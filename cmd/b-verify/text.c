@@ -6,6 +6,7 @@
 
 #include "cmd/b-verify/verify.h"
 #include "common/egress/calls.h"
+#include "common/json/words.h"
 #include "common/record/ending.h"
 #include "common/suite/score.h"
 
@@ -13,26 +14,7 @@ enum {
 	OUTPUTS_SHOWN = 10
 };
 
-static void PRINTF(3, 4) row(struct buf *out, const char *label, const char *format, ...)
-{
-	AUTO_BUF struct buf text = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
-	buf_printf(out, "  %-9s", label);
-	text_escape(out, buf_str(&text));
-	buf_putc(out, '\n');
-}
-
-static const char *
-word(struct arena *arena, const struct json *v, const char *path)
-{
-	const char *text = json_to_name(arena, json_at(v, path));
-
-	return text ? text : "?";
-}
+#define row(out, ...) put_row(out, 9, __VA_ARGS__)
 
 static int64_t
 number(const struct json *v, const char *path)
@@ -44,25 +26,25 @@ static void
 describe_inputs(struct buf *out, struct arena *a, const struct json *inputs)
 {
 	row(out, "inputs", "%" PRId64 " file%s, source %.16s", number(inputs, "files"),
-	    plural(number(inputs, "files")), word(a, inputs, "source"));
+	    plural(number(inputs, "files")), word_at(a, inputs, "source"));
 	if (json_get(inputs, "excluded"))
 		row(out, "excluded", "%s", shell_words(a, json_get(inputs, "excluded")));
 	if (json_get(inputs, "git_sealed"))
 		row(out, "git", "sealed to %s",
-		    streq(word(a, inputs, "git_sealed.mode"), "commit") ? "one commit"
-		                                                        : "HEAD's history");
+		    streq(word_at(a, inputs, "git_sealed.mode"), "commit") ? "one commit"
+		                                                           : "HEAD's history");
 	if (json_get(inputs, "grade"))
 		row(out, "grader", "%.16s, over a patch of %" PRId64 " file%s",
-		    word(a, inputs, "grade.grader"), number(inputs, "grade.patch.files"),
+		    word_at(a, inputs, "grade.grader"), number(inputs, "grade.patch.files"),
 		    plural(number(inputs, "grade.patch.files")));
 	if (number(inputs, "grade.left_out.count"))
 		row(out, "left out", "%s", shell_words(a, json_at(inputs, "grade.left_out.paths")));
 	if (json_get(inputs, "archive"))
-		row(out, "archive", "sha256 %.16s", word(a, inputs, "archive.sha256"));
+		row(out, "archive", "sha256 %.16s", word_at(a, inputs, "archive.sha256"));
 	if (json_get(inputs, "image"))
 		row(out, "image", "%s, %" PRId64 " file%s, sha256 %.16s",
-		    word(a, inputs, "image.format"), number(inputs, "image.files"),
-		    plural(number(inputs, "image.files")), word(a, inputs, "image.sha256"));
+		    word_at(a, inputs, "image.format"), number(inputs, "image.files"),
+		    plural(number(inputs, "image.files")), word_at(a, inputs, "image.sha256"));
 }
 
 static void
@@ -78,15 +60,15 @@ describe_cell(struct buf *out, struct arena *a, const struct json *run)
 	if (waived->n)
 		row(out, "waived", "%s", shell_words(a, waived));
 	for (size_t i = 0; i < json_count(caches); i++)
-		row(out, "cache", "%s at %s", word(a, json_item(caches, i), "name"),
-		    word(a, json_item(caches, i), "path"));
+		row(out, "cache", "%s at %s", word_at(a, json_item(caches, i), "name"),
+		    word_at(a, json_item(caches, i), "path"));
 }
 
 static void
 describe_vm(struct buf *out, struct arena *a, const struct json *run)
 {
 	row(out, "runner", "%s, deployment %.16s", run_vm(a, run),
-	    word(a, run, "vm.deployment.sha256"));
+	    word_at(a, run, "vm.deployment.sha256"));
 	row(out, "guest", "%s", run_vm_images(a, run));
 	if (json_get(run, "isolation"))
 		row(out, "", GUESTS_WORD);
@@ -105,8 +87,8 @@ describe_run(struct buf *out, struct arena *a, const struct json *run)
 
 	row(out, "ended", "%s", run_ending(a, run));
 	if (json_get(run, "exe"))
-		row(out, "exe", "%s, sha256 %.16s", word(a, run, "exe.path"),
-		    word(a, run, "exe.sha256"));
+		row(out, "exe", "%s, sha256 %.16s", word_at(a, run, "exe.path"),
+		    word_at(a, run, "exe.sha256"));
 	row(out, "streams", "%s bytes in, %" PRId64 " out, %" PRId64 " on stderr%s",
 	    json_get(run, "stdin") ? arena_printf(a, "%" PRId64, number(run, "stdin.bytes")) : "?",
 	    number(run, "stdout.bytes"), number(run, "stderr.bytes"),
@@ -114,10 +96,10 @@ describe_run(struct buf *out, struct arena *a, const struct json *run)
 	                                                             : "");
 	if (changed)
 		row(out, "changed", "%" PRId64 " file%s, root %.16s", changed, plural(changed),
-		    word(a, run, "outputs.root"));
+		    word_at(a, run, "outputs.root"));
 	for (size_t i = 0; i < shown; i++)
-		row(out, "output", "%s, sha256 %.16s", word(a, json_item(list, i), "path"),
-		    word(a, json_item(list, i), "sha256"));
+		row(out, "output", "%s, sha256 %.16s", word_at(a, json_item(list, i), "path"),
+		    word_at(a, json_item(list, i), "sha256"));
 	if (declared > (int64_t)shown)
 		row(out, "output", "and %" PRId64 " more", declared - (int64_t)shown);
 }
@@ -129,7 +111,7 @@ describe_attempt(struct buf *out, struct arena *a, const struct json *r)
 	const struct json *all = json_at(r, "verified.attempts");
 
 	if (json_text_at(r, "context.task"))
-		row(out, "task", "%s", word(a, r, "context.task"));
+		row(out, "task", "%s", word_at(a, r, "context.task"));
 	if (json_get(all, "number"))
 		row(out, "attempt", "number %" PRId64 " of %" PRId64 " in the ledger",
 		    number(all, "number"), number(all, "count"));
@@ -162,7 +144,7 @@ describe_egress(struct buf *out, struct arena *a, const struct json *egress)
 		const struct json *h = json_item(hosts, i);
 
 		row(out, "host", "%s, %" PRId64 " call%s, %" PRId64 " bytes out, %" PRId64 " in",
-		    word(a, h, "host"), number(h, "calls"), plural(number(h, "calls")),
+		    word_at(a, h, "host"), number(h, "calls"), plural(number(h, "calls")),
 		    number(h, "sent"), number(h, "received"));
 	}
 	for (size_t i = 0; i < json_count(refusals); i++)
@@ -175,10 +157,10 @@ describe_decision(struct buf *out, struct arena *a, const struct json *r)
 	row_if(out, "domain", record_domain(a, r));
 	row_if(out, "labels", record_labels(a, r));
 	if (json_get(r, "decision") && !json_at(r, "decision.verdict"))
-		row(out, "policy", "sha256 %.16s", word(a, r, "decision.policy.sha256"));
+		row(out, "policy", "sha256 %.16s", word_at(a, r, "decision.policy.sha256"));
 	else if (json_get(r, "decision"))
 		row(out, "policy", "%s, sha256 %.16s", rule_verdict(a, r),
-		    word(a, r, "decision.policy.sha256"));
+		    word_at(a, r, "decision.policy.sha256"));
 	row_if(out, "stricter", decision_tightening(a, r));
 	row_if(out, "approval", approval_in_words(a, r));
 }
@@ -189,16 +171,16 @@ describe_score(struct buf *out, struct arena *a, const struct json *r)
 	const struct json *unpinned = json_at(r, "verified.unpinned");
 	const char *git = json_text_at(r, "score.git");
 
-	buf_printf(out, "%s: ", word(a, r, "status"));
+	buf_printf(out, "%s: ", word_at(a, r, "status"));
 	score_in_words(out, json_get(r, "score"));
 	row_if(out, "reason", json_text_at(r, "reason"));
-	row(out, "seal", "%s", word(a, r, "verified.seal"));
+	row(out, "seal", "%s", word_at(a, r, "verified.seal"));
 	row(out, "git", "%s", git ? arena_printf(a, "sealed: %s", git) : "not sealed");
 	row(out, "tasks", "benchmark %.16s; %" PRId64 " pinned to a source or image",
-	    word(a, r, "score.benchmark"), number(r, "score.pinned"));
-	row(out, "policy", "sha256 %.16s", word(a, r, "score.policy"));
+	    word_at(a, r, "score.benchmark"), number(r, "score.pinned"));
+	row(out, "policy", "sha256 %.16s", word_at(a, r, "score.policy"));
 	row(out, "unpinned", "%s", json_count(unpinned) ? shell_words(a, unpinned) : "nothing");
-	row(out, "key", "%s", word(a, r, "verified.key"));
+	row(out, "key", "%s", word_at(a, r, "verified.key"));
 }
 
 void
@@ -212,28 +194,28 @@ summary_for_people(struct buf *out, struct arena *a, const struct json *r)
 		describe_score(out, a, r);
 		return;
 	}
-	buf_printf(out, "%s: %s\n", word(a, r, "status"),
+	buf_printf(out, "%s: %s\n", word_at(a, r, "status"),
 	    title          ? title
 	        : verified ? "(no request)"
 	                   : "not verified");
 	if (json_get(r, "reason"))
-		row(out, "reason", "%s", word(a, r, "reason"));
+		row(out, "reason", "%s", word_at(a, r, "reason"));
 	if (json_get(r, "bulla"))
 		row(out, "bulla", "%s", bulla_verdict(a, r));
 	if (!verified)
 		return;
-	row(out, "seal", "%s", word(a, verified, "seal"));
+	row(out, "seal", "%s", word_at(a, verified, "seal"));
 	if (json_get(r, "context"))
-		row(out, "asked", "%s, in %s", word(a, r, "context.time"),
-		    word(a, r, "context.workspace"));
+		row(out, "asked", "%s, in %s", word_at(a, r, "context.time"),
+		    word_at(a, r, "context.workspace"));
 	describe_decision(out, a, r);
 	if (json_at(r, "context.from"))
-		row(out, "from", "receipt %.16s, %s", word(a, r, "context.from.receipt"),
-		    word(a, r, "context.from.status"));
+		row(out, "from", "receipt %.16s, %s", word_at(a, r, "context.from.receipt"),
+		    word_at(a, r, "context.from.status"));
 	if (json_at(r, "context.grade"))
-		row(out, "grades", "receipt %.16s", word(a, r, "context.grade.receipt"));
+		row(out, "grades", "receipt %.16s", word_at(a, r, "context.grade.receipt"));
 	if (json_at(r, "context.replay"))
-		row(out, "replays", "receipt %.16s", word(a, r, "context.replay.receipt"));
+		row(out, "replays", "receipt %.16s", word_at(a, r, "context.replay.receipt"));
 	if (json_get(r, "inputs"))
 		describe_inputs(out, a, json_get(r, "inputs"));
 	if (json_at(r, "run.vm"))
@@ -253,18 +235,18 @@ summary_for_people(struct buf *out, struct arena *a, const struct json *r)
 	describe_attempt(out, a, r);
 	if (json_get(verified, "ledger"))
 		row(out, "ledger", "entry %" PRId64 " of %s", number(verified, "ledger.index"),
-		    word(a, verified, "ledger.origin"));
+		    word_at(a, verified, "ledger.origin"));
 	else
 		row(out, "ledger", "no proof of logging");
 	if (json_get(verified, "witnessed"))
 		row(out, "witness", "%s, at %s", shell_words(a, json_at(verified, "witnessed.by")),
-		    word(a, verified, "witnessed.time"));
+		    word_at(a, verified, "witnessed.time"));
 	if (json_get(verified, "bundle"))
 		row(out, "bundle", "inputs %s, %" PRId64 " blob%s absent",
-		    word(a, verified, "bundle.inputs"), number(verified, "bundle.absent.count"),
+		    word_at(a, verified, "bundle.inputs"), number(verified, "bundle.absent.count"),
 		    plural(number(verified, "bundle.absent.count")));
-	row(out, "key", "%s", word(a, verified, "key"));
+	row(out, "key", "%s", word_at(a, verified, "key"));
 	if (json_get(verified, "certificate"))
-		row(out, "issuer", "%s, for %s", word(a, verified, "certificate.issuer"),
-		    word(a, verified, "certificate.name"));
+		row(out, "issuer", "%s, for %s", word_at(a, verified, "certificate.issuer"),
+		    word_at(a, verified, "certificate.name"));
 }

@@ -1,4 +1,5 @@
 #include "common/approval/assertion.h"
+#include "common/base/codec.h"
 
 #include <bearssl.h>
 #include <sodium.h>
@@ -120,7 +121,7 @@ sshsig_check(struct arena *arena, struct str blob, const char *namespace, struct
 	buf_put(&data, digest_bytes(&inner));
 	if (!key_signed(&a->key, buf_str(&data), s.signature))
 		return fail(STATUS_FORGED, "the signature is not of this request");
-	armor_put(&text, SSH_LABEL, blob);
+	armor_put(&text, SSH_LABEL, blob, SSH_COLUMNS);
 	a->text = arena_str(arena, buf_str(&text));
 	a->counter = s.counter;
 	a->present = s.flags & USER_PRESENT;
@@ -145,7 +146,7 @@ token_assertion_put(
 	buf_putc(&blob, yes ? 'Y' : 'N');
 	ssh_put_u32(&blob, counter);
 	ssh_put_string(&blob, signature);
-	armor_put(out, TOKEN_LABEL, buf_str(&blob));
+	armor_put(out, TOKEN_LABEL, buf_str(&blob), SSH_COLUMNS);
 }
 
 /* It signs only after a gesture, so a signature shows presence. */

@@ -51,11 +51,7 @@ approver_key_parse(struct str blob, struct approver_key *key)
 		return fail(STATUS_INVALID,
 		    "the key is damaged, or is not one of ed25519-sk, ecdsa-sk or a bulkhead "
 		    "token");
-
-	struct digest d = digest_of(blob);
-	char *end = stpcpy(key->id, "SHA256:");
-	sodium_bin2base64(end, sizeof(key->id) - (size_t)(end - key->id), d.b, sizeof(d.b),
-	    sodium_base64_VARIANT_ORIGINAL_NO_PADDING);
+	ssh_fingerprint(key->id, digest_of(blob));
 	return true;
 }
 

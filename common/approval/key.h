@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/crypto/key.h"
 #include "common/json/json.h"
 
 #define ARMOR_START "-----BEGIN "
@@ -23,7 +24,7 @@ extern const char *const approver_types[APPROVER_TYPES];
 struct approver_key {
 	enum approver_type type;
 	struct str blob, point, application;
-	char id[52]; /* the fingerprint, "SHA256:..." */
+	char id[FINGERPRINT_SIZE]; /* the fingerprint, "SHA256:..." */
 };
 
 /* A software key fails with STATUS_REFUSED, and anything else with STATUS_INVALID. */
@@ -43,4 +44,3 @@ void ssh_put_u32(struct buf *, uint32_t);
 void ssh_put_string(struct buf *, struct str);
 /* What is between the first pair of "-----BEGIN label-----" and its end; or no .p. */
 struct str armor_take(struct arena *, struct str text, const char *label);
-void armor_put(struct buf *, const char *label, struct str blob);

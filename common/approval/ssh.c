@@ -1,10 +1,6 @@
 #include "common/approval/key.h"
 #include "common/base/codec.h"
 
-enum {
-	ARMOR_COLUMNS = 70
-};
-
 bool
 ssh_take_byte(struct str *s, unsigned char *byte)
 {
@@ -73,17 +69,4 @@ armor_take(struct arena *arena, struct str text, const char *label)
 	return base64_decode(&blob, buf_str(&digits))
 	    ? bytes(arena_str(arena, buf_str(&blob)), blob.n)
 	    : (struct str){ 0 };
-}
-
-void
-armor_put(struct buf *out, const char *label, struct str blob)
-{
-	AUTO_BUF struct buf digits = { 0 };
-
-	base64_encode(&digits, blob);
-	buf_printf(out, ARMOR_START "%s-----\n", label);
-	for (size_t at = 0; at < digits.n; at += ARMOR_COLUMNS)
-		buf_printf(out, "%.*s\n", (int)min64((int64_t)(digits.n - at), ARMOR_COLUMNS),
-		    digits.p + at);
-	buf_printf(out, "-----END %s-----\n", label);
 }

@@ -119,3 +119,15 @@ base64_decode_exact(struct str text, void *out, size_t size)
 	memcpy(out, buf_str(&data).p, size);
 	return str_eq(text, buf_str(&again));
 }
+
+void
+armor_put(struct buf *out, const char *label, struct str data, int columns)
+{
+	AUTO_BUF struct buf text = { 0 };
+
+	base64_encode(&text, data);
+	buf_printf(out, "-----BEGIN %s-----\n", label);
+	for (size_t at = 0; at < text.n; at += (size_t)columns)
+		buf_printf(out, "%.*s\n", (int)min64((int64_t)(text.n - at), columns), text.p + at);
+	buf_printf(out, "-----END %s-----\n", label);
+}

@@ -12,8 +12,7 @@
 #include "common/crypto/digest.h"
 
 enum {
-	DER_MAX = 48,
-	PEM_COLUMNS = 64
+	DER_MAX = 48
 };
 
 /* DER leaves an Ed25519 key one spelling: a fixed prefix, then 32 bytes. */
@@ -36,6 +35,15 @@ start_sodium(void)
 	return sodium_init() >= 0 || fail(STATUS_ERROR, "libsodium did not start");
 }
 
+void
+ssh_fingerprint(char id[FINGERPRINT_SIZE], struct digest d)
+{
+	char *end = stpcpy(id, "SHA256:");
+
+	sodium_bin2base64(end, FINGERPRINT_SIZE - (size_t)(end - id), d.b, sizeof(d.b),
+	    sodium_base64_VARIANT_ORIGINAL_NO_PADDING);
+}
+
 static void
 set_id(struct public_key *key)
 {
@@ -44,11 +52,7 @@ set_id(struct public_key *key)
 	hash_start(&h);
 	hash_add(&h, ssh_prefix);
 	hash_add(&h, bytes(key->raw, KEY_SIZE));
-
-	struct digest d = hash_end(&h);
-	char *end = stpcpy(key->id, "SHA256:");
-	sodium_bin2base64(end, sizeof(key->id) - (size_t)(end - key->id), d.b, sizeof(d.b),
-	    sodium_base64_VARIANT_ORIGINAL_NO_PADDING);
+	ssh_fingerprint(key->id, hash_end(&h));
 }
 
 static void
@@ -241,14 +245,7 @@ key_write_public(struct buf *out, const struct public_key *key)
 void
 key_write_certificate(struct buf *out, struct str certificate)
 {
-	AUTO_BUF struct buf text = { 0 };
-
-	base64_encode(&text, certificate);
-	buf_puts(out, "-----BEGIN " CERTIFICATE_LABEL "-----\n");
-	for (size_t i = 0; i < text.n; i += PEM_COLUMNS)
-		buf_printf(
-		    out, "%.*s\n", (int)min64(PEM_COLUMNS, (int64_t)(text.n - i)), text.p + i);
-	buf_puts(out, "-----END " CERTIFICATE_LABEL "-----\n");
+	armor_put(out, CERTIFICATE_LABEL, certificate, PEM_COLUMNS);
 }
 
 void

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "common/base/buf.h"
+#include "common/crypto/digest.h"
 
 #define CERTIFICATE_LABEL "BULKHEAD CERTIFICATE"
 
 enum {
+	FINGERPRINT_SIZE = 52,
 	KEY_SIZE = 32,
 	SIGNATURE_SIZE = 64,
 	KEY_FILE_MAX = 256 * KiB,
@@ -14,7 +16,7 @@ enum {
 
 struct public_key {
 	unsigned char raw[KEY_SIZE];
-	char id[52]; /* the OpenSSH fingerprint, "SHA256:..." */
+	char id[FINGERPRINT_SIZE]; /* the OpenSSH fingerprint, "SHA256:..." */
 };
 
 struct signing_key {
@@ -53,3 +55,6 @@ key_eq(const struct public_key *a, const struct public_key *b)
 {
 	return memcmp(a->raw, b->raw, KEY_SIZE) == 0;
 }
+
+/* "SHA256:...", from the digest of a key as OpenSSH encodes it. */
+void ssh_fingerprint(char id[FINGERPRINT_SIZE], struct digest);

@@ -6,28 +6,6 @@
 #include "common/deployment/deployment.h"
 #include "common/json/words.h"
 
-static const char *
-word(struct arena *arena, const struct json *object, const char *path)
-{
-	const char *text = json_to_name(arena, json_at(object, path));
-
-	return text ? text : "?";
-}
-
-/* With commas. A later version may have words that this one lacks, so none is looked up. */
-static const char *
-listed(struct arena *arena, const struct json *list, const char *if_empty)
-{
-	AUTO_BUF struct buf text = { 0 };
-
-	for (size_t i = 0; i < json_count(list); i++) {
-		const char *item = json_to_text(json_item(list, i));
-
-		buf_printf(&text, "%s%s", i ? ", " : "", item ? item : "?");
-	}
-	return text.n ? arena_str(arena, buf_str(&text)) : if_empty;
-}
-
 const char *
 request_title(struct arena *arena, const struct json *request)
 {
@@ -40,7 +18,7 @@ request_title(struct arena *arena, const struct json *request)
 	if (!resource)
 		return NULL;
 	/* In brackets, which a command's first word would have quotes round. */
-	buf_printf(&text, "[%s] %s%s", word(arena, request, "op"), method ? method : "",
+	buf_printf(&text, "[%s] %s%s", word_at(arena, request, "op"), method ? method : "",
 	    method ? " " : "");
 	text_quote(&text, str(resource));
 	return arena_str(arena, buf_str(&text));
@@ -59,9 +37,9 @@ record_domain(struct arena *arena, const struct json *record)
 const char *
 record_labels(struct arena *arena, const struct json *record)
 {
-	return listed(arena, json_at(record, "run.labels"),
-	    listed(arena, json_at(record, "decision.labels"),
-	        listed(arena, json_at(record, "context.labels"), NULL)));
+	return comma_words(arena, json_at(record, "run.labels"),
+	    comma_words(arena, json_at(record, "decision.labels"),
+	        comma_words(arena, json_at(record, "context.labels"), NULL)));
 }
 
 const char *
@@ -74,8 +52,9 @@ decision_tightening(struct arena *arena, const struct json *record)
 		return NULL;
 	if (streq(reason, json_text_at(record, "reason")))
 		reason = NULL;
-	return arena_printf(arena, "to %s, by the %s%s%s", word(arena, record, "decision.verdict"),
-	    word(arena, tightened, "by"), reason ? ": " : "", reason ? reason : "");
+	return arena_printf(arena, "to %s, by the %s%s%s",
+	    word_at(arena, record, "decision.verdict"), word_at(arena, tightened, "by"),
+	    reason ? ": " : "", reason ? reason : "");
 }
 
 const char *
@@ -84,7 +63,7 @@ rule_verdict(struct arena *arena, const struct json *record)
 	const char *rule = json_to_name(arena, json_at(record, "decision.rule"));
 
 	return arena_printf(arena, "%s by %s%s",
-	    word(arena, record,
+	    word_at(arena, record,
 	        json_at(record, "decision.tightened") ? "decision.tightened.from"
 	                                              : "decision.verdict"),
 	    rule ? "rule " : "", rule ? rule : "default");
@@ -96,8 +75,8 @@ approval_in_words(struct arena *arena, const struct json *record)
 	const struct json *found = json_at(record, "verified.approval");
 
 	return found
-	    ? arena_printf(arena, "%s, from %s%s", word(arena, found, "answer"),
-	          listed(arena, json_get(found, "by"), "nobody"),
+	    ? arena_printf(arena, "%s, from %s%s", word_at(arena, found, "answer"),
+	          comma_words(arena, json_get(found, "by"), "nobody"),
 	          json_is_true(json_get(found, "trusted")) ? "" : "; whose that is was not checked")
 	    : NULL;
 }
@@ -110,12 +89,12 @@ run_deed(struct arena *arena, const struct json *run)
 
 	if (child)
 		return arena_printf(arena, "made domain %s; capabilities: %s; hosts: %s",
-		    word(arena, child, "name"),
-		    listed(arena, json_get(child, "capabilities"), "none"),
-		    json_is(hosts, JSON_NULL) ? "any" : listed(arena, hosts, "none"));
+		    word_at(arena, child, "name"),
+		    comma_words(arena, json_get(child, "capabilities"), "none"),
+		    json_is(hosts, JSON_NULL) ? "any" : comma_words(arena, hosts, "none"));
 	if (json_get(run, "secret"))
 		return arena_printf(
-		    arena, "gave the value of secret %s", word(arena, run, "secret.name"));
+		    arena, "gave the value of secret %s", word_at(arena, run, "secret.name"));
 	if (json_at(run, "tool.answer"))
 		return arena_printf(arena, "called the tool, which answered%s in %" PRId64 " bytes",
 		    json_is_true(json_at(run, "tool.error")) ? " with an error" : "",
@@ -124,8 +103,8 @@ run_deed(struct arena *arena, const struct json *run)
 		return "called the tool, and had no answer";
 	if (delivery)
 		return arena_printf(arena, "delivered message %" PRId64 " to %s; labels: %s",
-		    json_to_int(json_get(delivery, "number"), -1), word(arena, delivery, "to"),
-		    listed(arena, json_get(delivery, "labels"), "none"));
+		    json_to_int(json_get(delivery, "number"), -1), word_at(arena, delivery, "to"),
+		    comma_words(arena, json_get(delivery, "labels"), "none"));
 	return NULL;
 }
 
@@ -137,7 +116,7 @@ run_quarantine(struct arena *arena, const struct json *run)
 	if (!json_get(run, "tripped"))
 		return "quarantined, since they could not be searched for canaries";
 	return arena_printf(arena, "quarantined, since the canary %s turned up in %s",
-	    word(arena, run, "tripped.canary"), word(arena, run, "tripped.where"));
+	    word_at(arena, run, "tripped.canary"), word_at(arena, run, "tripped.where"));
 }
 
 static const char *
@@ -146,13 +125,13 @@ bound(struct arena *arena, const struct json *record, const char *path)
 	const struct json *n = json_at(record, path);
 
 	return json_is(n, JSON_INT) ? arena_printf(arena, "%" PRId64, n->integer)
-	                            : word(arena, record, path);
+	                            : word_at(arena, record, path);
 }
 
 const char *
 run_private(struct arena *arena, const struct json *record)
 {
-	const char *path = word(arena, record, "run.private.path");
+	const char *path = word_at(arena, record, "run.private.path");
 
 	if (json_at(record, "verified.range"))
 		return arena_printf(arena, "%s, proved to be from %s to %s", path,
@@ -167,7 +146,7 @@ run_private(struct arena *arena, const struct json *record)
 const char *
 run_vm(struct arena *arena, const struct json *run)
 {
-	const char *accel = word(arena, run, "vm.accel");
+	const char *accel = word_at(arena, run, "vm.accel");
 
 	if (!json_get(run, "vm"))
 		return NULL;
@@ -182,7 +161,7 @@ run_vm_images(struct arena *arena, const struct json *run)
 
 	for (enum vm_image i = 0; i < VM_IMAGES; i++)
 		buf_printf(&text, "%s%s %.16s", i ? ", " : "", vm_image_names[i],
-		    word(arena, json_get(json_get(run, "vm"), vm_image_names[i]), "sha256"));
+		    word_at(arena, json_get(json_get(run, "vm"), vm_image_names[i]), "sha256"));
 	return arena_str(arena, buf_str(&text));
 }
 
