@@ -235,3 +235,16 @@ missing() {
 		done
 	done
 }
+
+@test "the day's first permit syncs the names above it, whoever made the folders" {
+	need strace
+	for expected in 'spent state day' day; do
+		admitted true >"$T/record"
+		day=$(jq -r '.context.time[:10]' "$T/record")
+		[ -d "$BULKHEAD_HOME/spent/$day" ] || expected='spent state day'
+		mkdir -p "$BULKHEAD_HOME/spent/$day"
+		strace -f -qq -y -o "$T/calls" -e trace=fsync b-cell <"$T/record" >"$T/out"
+		same "$(sed -nE "s/$day>/day>/; s/.*\/(spent|state|day)>.*/\1/p" "$T/calls" | xargs)" \
+			"$expected"
+	done
+}

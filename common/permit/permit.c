@@ -77,13 +77,25 @@ forget_old_days(const struct state *state)
 			remove_tree(dirfd(d), day);
 }
 
-/* Only the name matters, and a link is cheaper than a file where one can be made. */
+/* Whoever made the day's folder syncs its name too, but may be slower than we are, or dead. */
 static bool
-make_mark(int day, const char *nonce)
+sync_days(const struct state *state)
+{
+	AUTO_CLOSE int days = openat(state->fd, "spent", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return days >= 0 && fsync(days) == 0 && fsync(state->fd) == 0;
+}
+
+/*
+ * Only the name matters, and a link is cheaper than a file where one can be made. Where there is a
+ * "mark" to link to, the folder's own name has been synced.
+ */
+static bool
+make_mark(const struct state *state, int day, const char *nonce)
 {
 	if (linkat(day, "mark", day, nonce, 0) == 0)
 		return true;
-	if (errno == EEXIST || mknodat(day, nonce, S_IFREG | 0600, 0) < 0)
+	if (errno == EEXIST || mknodat(day, nonce, S_IFREG | 0600, 0) < 0 || !sync_days(state))
 		return false;
 	unlinkat(day, "mark", 0);
 	UNUSED int for_next_time = linkat(day, nonce, day, "mark", 0);
@@ -179,7 +191,7 @@ permit_spend(struct permit *p, const struct state *state, const struct record *r
 		forget_old_days(state);
 	if ((p->spent = state_dir(state, path)) < 0)
 		return false;
-	if (make_mark(p->spent, nonce))
+	if (make_mark(state, p->spent, nonce))
 		return true;
 	return errno == EEXIST
 	    ? fail(STATUS_REFUSED,
