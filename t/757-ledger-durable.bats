@@ -55,6 +55,17 @@ need_reboots() {
 	unshare --map-root-user --fork --time true || skip "needs time namespaces"
 }
 
+@test "an empty ledger's names are synced before its first entry, whoever made them" {
+	need strace
+	mkdir -p "$LEDGER"
+	echo example.org/log >"$LEDGER/origin"
+	for expected in 'ledger state entries.jsonl' entries.jsonl; do
+		strace -qq -y -o "$T/calls" -e trace=fsync,pwrite64 b-ledger begin <"$T/record" >"$T/out"
+		same "$(sed -nE 's/^fsync.*\/(ledger|state)>.*/\1/p
+			/entries.jsonl>/ { s/.*/entries.jsonl/p; q; }' "$T/calls" | xargs)" "$expected"
+	done
+}
+
 @test "16 writers at once lose nothing, while the ledger is being verified" {
 	both
 	for writer in $(seq 16); do

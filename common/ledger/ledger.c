@@ -55,12 +55,21 @@ open_entries(struct ledger *l)
 	return l->entries >= 0 || ledger_trouble(l, ENTRIES);
 }
 
+/* Whoever made the folder, or writes the first entry, may be killed before it syncs a name. */
+static bool
+sync_names_if_new(const struct ledger *l, const struct state *state)
+{
+	return lseek(l->entries, 0, SEEK_END) > 0 ||
+	    (fsync(l->dir) == 0 && fsync(state->fd) == 0) || ledger_trouble(l, "");
+}
+
 bool
 ledger_open(struct ledger *l, const struct state *state)
 {
 	*l = (struct ledger){ .dir = state_dir(state, "ledger"), .entries = -1 };
 	buf_printf(&l->path, "%s/ledger", state->path);
-	return l->dir >= 0 && open_entries(l) && load_origin(l) && index_open(&l->index, l->dir);
+	return l->dir >= 0 && open_entries(l) && sync_names_if_new(l, state) && load_origin(l) &&
+	    index_open(&l->index, l->dir);
 }
 
 static bool
