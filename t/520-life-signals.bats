@@ -143,3 +143,15 @@ signalled_to_death() {
 	same "$(field '[.status, .run.started, .run.end]')" '["error",true,"lost"]'
 	same "$(<"$T/err")" "b-run: error: the cell's init died without a report"
 }
+
+@test "a signal that goes straight to the cell's init cancels the run, and is not given a number" {
+	admitted -- sh -c 'echo up; exec sleep 60' >"$T/record"
+	b-cell -q --stdio 6,7,7 <"$T/record" 6</dev/null 7>"$T/live" >"$T/out" &
+	runner=$!
+	eventually test -s "$T/live"
+	# shellcheck disable=SC2046
+	kill -TERM $(pgrep -P "$runner")
+	wait "$runner" || same "$?" 1
+	same "$(jq -r '"\(.run.end): \(.reason)"' "$T/out")" \
+		"cancelled: cancelled by a signal to the cell's init"
+}

@@ -80,6 +80,8 @@ judge(struct run *run)
 		return fail(STATUS_FAILED,
 		    "timed out after %g s; --timeout or cell.timeout gives it longer",
 		    (double)run->cell.grant.timeout_ms / 1000);
+	if (cancelled && !relay->cancelled_by)
+		return fail(STATUS_FAILED, "cancelled by a signal to the cell's init");
 	if (cancelled)
 		return fail(STATUS_FAILED, "cancelled by signal %d", relay->cancelled_by);
 	if (run->meter.exceeded)
