@@ -4,6 +4,7 @@
 #   firmware  the token's image, in build/firmware
 #   install   the tools, the manual, completion and bulkhead.mk; honours PREFIX and DESTDIR
 #   check     the tests
+#   soak      REQUESTS mixed requests (100000) with random kills, from SEED; then look for leaks
 #   lint      formatters and linters, on code, tests and manual
 #   bench     speed, as ratios to peers
 #   format    rewrite the C sources in the house style

@@ -10,7 +10,7 @@ C_FILES = $(shell find cmd common firmware t -name '*.[ch]')
 SHELL_FILES = configure .ci/run contrib/quickstart contrib/verify-receipt t/run t/perf/bench \
 	cmd/b-admit/sealgit.sh contrib/ci/job-ledger contrib/team/run t/world/start t/agents/agent \
 	cmd/b-vm/build.sh contrib/completion/generate contrib/completion/complete.bash \
-	t/guest/run t/guest/inside t/guest/cgroup.bats \
+	t/guest/run t/guest/inside t/guest/cgroup.bats t/models/check t/soak/run \
 	$(filter-out %/README,$(wildcard contrib/cheats/* contrib/shard/*)) \
 	$(wildcard contrib/team/agents/* t/agents/*.bash t/agents/honest/* t/*.bash t/*.bats t/perf/*.bash)
 LINK_TEST = mkdir -p $(@D) && $(COMPILE) $(LINK_WITH) -o $@ $< $(filter %.o,$^) \
@@ -55,6 +55,11 @@ check-guest: test-programs
 		GUEST=$$(mktemp -d); trap 'rm -rf "$$GUEST"' EXIT; trap 'exit 1' HUP INT TERM; \
 		build/bin/b-vm build --accel tcg --include $(GUEST_PACKAGES) --workspace /srv/work "$$GUEST" >/dev/null; \
 	fi; t/guest/run t/guest/cgroup.bats t/4[0-9][0-9]-cell-*.bats
+
+.PHONY: soak
+REQUESTS = 100000
+soak: all
+	@PATH="$(CURDIR)/build/bin:$$PATH" t/soak/run $(REQUESTS) $(SEED)
 
 bench: all $(PERF)
 	@t/perf/bench $(PARTS)
