@@ -144,6 +144,14 @@ signalled_to_death() {
 	same "$(<"$T/err")" "b-run: error: the cell's init died without a report"
 }
 
+@test "SIGKILL of the workload before it is ready leaves nobody waiting" {
+	need strace
+	admitted true >"$T/record"
+	run -5 timeout -s KILL 20 strace -f -qq -o /dev/null -e trace=landlock_restrict_self \
+		-e inject=landlock_restrict_self:signal=KILL b-cell -q <"$T/record"
+	same "$(jq -r .reason <<<"$output")" "the cell's workload was killed before it was ready"
+}
+
 @test "a signal that goes straight to the cell's init cancels the run, and is not given a number" {
 	admitted -- sh -c 'echo up; exec sleep 60' >"$T/record"
 	b-cell -q --stdio 6,7,7 <"$T/record" 6</dev/null 7>"$T/live" >"$T/out" &

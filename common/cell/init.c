@@ -2,11 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -84,6 +86,21 @@ await_parent(const struct cell *c)
 
 	if (!read_exact(c->channel, &byte, 1))
 		_exit(1);
+}
+
+/* If the workload is killed before it reports, b-cell and init must not wait for each other. */
+static void
+await_release_or_death(const struct cell *c)
+{
+	sigset_t death;
+
+	sigemptyset(&death);
+	sigaddset(&death, SIGCHLD);
+
+	AUTO_CLOSE int died = signalfd(-1, &death, 0);
+	struct pollfd fds[] = { { c->channel, POLLIN, 0 }, { died, POLLIN, 0 } };
+	if (poll(fds, LEN(fds), -1) < 0 || fds[0].revents)
+		await_parent(c);
 }
 
 bool
@@ -288,6 +305,6 @@ cell_init(struct cell *c)
 		become_workload(c);
 	for (int fd = 0; fd < 3; fd++)
 		close(fd);
-	await_parent(c);
+	await_release_or_death(c);
 	supervise(c, workload, &signals);
 }

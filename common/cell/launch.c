@@ -295,6 +295,8 @@ cell_await_ready(struct cell *c)
 	/* At the memory limit the kernel must not pick init, or no report would come. */
 	if (report.kind == REPORT_READY)
 		return !(c->cgroup.enforced & CGROUP_MEMORY) || cell_expose_to_oom(c);
+	if (report.kind == REPORT_ENDED)
+		return fail(STATUS_ERROR, "the cell's workload was killed before it was ready");
 	report_fail(&report);
 	return report.kind == REPORT_NO_WALL && cell_lacks(c, (enum wall)report.value);
 }
