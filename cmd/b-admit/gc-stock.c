@@ -1,6 +1,7 @@
 /* What the store holds, how big and how old each item is, and which are parts of which. */
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "cmd/b-admit/gc-trim.h"
@@ -127,4 +128,5 @@ stock_free(struct trim *t)
 		free(t->shelves[kind].items);
 	memset(t->shelves, 0, sizeof(t->shelves));
 	arena_free(&t->arena);
+	malloc_trim(0); /* or a stage that lives on keeps the heap of its largest trim */
 }
