@@ -1,5 +1,4 @@
 /* bulla signs no file, but the body written out afresh, with its members in a fixed order. */
-#include <endian.h>
 #include <stdlib.h>
 
 #include "cmd/b-verify/bulla.h"
@@ -242,11 +241,14 @@ inputs_root(const struct json *files)
 	for (size_t i = 0; i < files->n; i++) {
 		const struct json *item = json_item(files, i);
 		struct str path = sort_key(item), sha256 = json_get(item, "sha256")->string;
-		uint64_t size = htole64((uint64_t)json_get(item, "bytes")->integer);
+		uint64_t n = (uint64_t)json_get(item, "bytes")->integer;
+		unsigned char size[8]; /* little-endian */
 
+		for (size_t b = 0; b < sizeof(size); b++)
+			size[b] = (unsigned char)(n >> 8 * b);
 		hash_add(&h, bytes(path.p, path.n + 1));
 		hash_add(&h, bytes(sha256.p, sha256.n + 1));
-		hash_add(&h, bytes(&size, sizeof(size)));
+		hash_add(&h, bytes(size, sizeof(size)));
 	}
 	return hash_end(&h);
 }

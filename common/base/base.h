@@ -71,6 +71,14 @@ str_cut(struct str *s, char separator, struct str *field)
 	return true;
 }
 
+/* Copy it, and end it with a NUL. The caller has made sure of the room. */
+static inline void
+str_copy(char *out, struct str s)
+{
+	memcpy(out, s.p, s.n);
+	out[s.n] = '\0';
+}
+
 /* Equal C strings. NULL, which look-ups return for "absent", equals nothing. */
 static inline bool
 streq(const char *a, const char *b)

@@ -1,11 +1,11 @@
 #include "common/base/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "common/base/buf.h"
 #include "common/base/error.h"
+#include "common/base/system.h"
 
 enum {
 	THREADS_MAX = 8
@@ -37,14 +37,6 @@ worker(void *arg)
 	return NULL;
 }
 
-static size_t
-cores(void)
-{
-	cpu_set_t set;
-
-	return sched_getaffinity(0, sizeof(set), &set) == 0 ? (size_t)CPU_COUNT(&set) : 1;
-}
-
 bool
 parallel_for(size_t count, size_t grain, bool (*job)(void *, size_t), void *context)
 {
@@ -54,7 +46,8 @@ parallel_for(size_t count, size_t grain, bool (*job)(void *, size_t), void *cont
 	size_t started = 0, wanted = count / grain;
 
 	if (wanted > 1)
-		wanted = (size_t)min64(min64((int64_t)wanted, (int64_t)cores()), THREADS_MAX);
+		wanted =
+		    (size_t)min64(min64((int64_t)wanted, (int64_t)usable_cores()), THREADS_MAX);
 	while (started + 1 < wanted && pthread_create(&threads[started], NULL, worker, &w) == 0)
 		started++;
 	worker(&w);

@@ -1,12 +1,12 @@
 #include "common/base/signals.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/base/file.h"
+#include "common/base/system.h"
 
 static const int requests[] = { SIGINT, SIGTERM, SIGHUP };
 
@@ -53,7 +53,7 @@ signals_catch(void)
 
 	close_fd(&wake[0]);
 	close_fd(&wake[1]);
-	if (pipe2(wake, O_CLOEXEC) < 0)
+	if (!private_pipe(wake))
 		return fail_errno("can't make a pipe");
 	if (caught)
 		write_all(wake[1], str("!"));

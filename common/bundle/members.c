@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/system.h"
 #include "common/base/text.h"
 #include "common/bundle/tar.h"
 
@@ -45,7 +45,7 @@ bundle_ahead(struct lines *in)
 static bool
 hold_in_memory(struct lines *in, struct tar_reader *tar)
 {
-	if ((tar->fd = memfd_create("bundle", MFD_CLOEXEC)) < 0)
+	if ((tar->fd = anonymous_file("bundle")) < 0)
 		return fail_errno("can't hold the bundle in memory");
 	for (;;) {
 		if ((tar->end += (int64_t)in->data.n) > BUNDLE_PIPE_MAX)

@@ -64,7 +64,7 @@ parse(struct str text, struct certificate *c)
 	    !read_time(&rest, "from ", &c->from) || !read_time(&rest, "until ", &c->until) ||
 	    !field(&rest, "name ", &name) || !vkey_name_ok(name))
 		return false;
-	*(char *)mempcpy(c->name, name.p, name.n) = '\0';
+	str_copy(c->name, name);
 	text.n -= rest.n;
 	return field(&rest, "signature ", &encoded) && rest.n == 0 &&
 	    base64_decode_exact(encoded, signature, sizeof(signature)) &&
@@ -81,7 +81,7 @@ certificate_parse(struct str text, struct certificate *c)
 	if (text.n == 0 || !str_eq(text, str(last_text))) {
 		if (text.n > CERTIFICATE_MAX || !parse(text, c))
 			return fail(STATUS_FORGED, "the key's certificate is damaged or forged");
-		*(char *)mempcpy(last_text, text.p, text.n) = '\0';
+		str_copy(last_text, text);
 		last = *c;
 	}
 	*c = last;

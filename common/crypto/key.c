@@ -70,7 +70,8 @@ pem_write(struct buf *out, const struct form *form, const unsigned char raw[KEY_
 	unsigned char der[DER_MAX];
 	char text[2 * DER_MAX];
 
-	memcpy(mempcpy(der, form->prefix.p, form->prefix.n), raw, KEY_SIZE);
+	memcpy(der, form->prefix.p, form->prefix.n);
+	memcpy(der + form->prefix.n, raw, KEY_SIZE);
 	sodium_bin2base64(
 	    text, sizeof(text), der, form->prefix.n + KEY_SIZE, sodium_base64_VARIANT_ORIGINAL);
 	buf_printf(

@@ -53,7 +53,7 @@ vkey_parse(struct str text, struct vkey *v)
 	    !base64_decode_exact(text, typed, sizeof(typed)) ||
 	    (typed[0] != VKEY_LOG && typed[0] != VKEY_WITNESS))
 		return fail(STATUS_INVALID, "not an Ed25519 verifier key, which is NAME+ID+KEY");
-	*(char *)mempcpy(v->name, name.p, name.n) = '\0';
+	str_copy(v->name, name);
 	v->type = typed[0];
 	key_from_raw(&v->key, typed + 1);
 	hex_encode(expected, bytes(vkey_id(name, v->type, &v->key).b, KEY_ID_SIZE));

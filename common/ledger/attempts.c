@@ -15,11 +15,14 @@ run_order(const struct leaf *a, const struct leaf *b)
 	return order ? order : memcmp(a->nonce, b->nonce, sizeof(a->nonce));
 }
 
+/* What index_order() looks at, since systems disagree on the arguments of qsort_r(). */
+static _Thread_local const struct leaf *indexed;
+
 static int
-index_order(const void *a, const void *b, void *leaves)
+index_order(const void *a, const void *b)
 {
 	int64_t i = *(const int64_t *)a, j = *(const int64_t *)b;
-	int order = run_order((struct leaf *)leaves + i, (struct leaf *)leaves + j);
+	int order = run_order(indexed + i, indexed + j);
 
 	return order ? order : ORDER(i, j);
 }
@@ -97,7 +100,8 @@ history_group(struct history *h)
 	int64_t *order = (void *)buf_cstr(&h->order);
 	size_t count = h->order.n / sizeof(*order);
 
-	qsort_r(order, count, sizeof(*order), index_order, h->leaves);
+	indexed = h->leaves;
+	qsort(order, count, sizeof(*order), index_order);
 	for (size_t i = 0, j = 0; i < count; i = j) {
 		while (j < count && run_order(&h->leaves[order[i]], &h->leaves[order[j]]) == 0)
 			j++;

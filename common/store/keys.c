@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,7 +9,6 @@
 #include "common/store/state.h"
 
 #define SECRET_FILE "stamp.key"
-#define SIGNING_FILE "signing.pem"
 
 /* A page of its own, which neither a core dump nor a cell's first process gets a copy of. */
 static unsigned char *
@@ -47,14 +45,6 @@ state_secret(const struct state *s)
 	return NULL;
 }
 
-const char *
-named_key(const char *flag)
-{
-	const char *path = flag ? flag : getenv("BULKHEAD_KEY");
-
-	return path && (flag || *path) ? path : NULL;
-}
-
 static bool
 make_signing_key(const struct state *s, const char *path)
 {
@@ -86,18 +76,4 @@ state_signing_key(const struct state *s, const char *flag, struct signing_key *k
 	return (key_load(key, buf_cstr(&path)) ||
 	           (errno == ENOENT && make_signing_key(s, path.p) && key_load(key, path.p))) &&
 	    certificate_fits(key, path.p);
-}
-
-bool
-trust_this_host(struct trust *trust)
-{
-	AUTO_BUF struct buf path = { 0 };
-	char state[PATH_MAX];
-
-	if (named_key(NULL))
-		return trust_add_own_file(trust, named_key(NULL));
-	if (state_locate(state))
-		buf_printf(&path, "%s/keys/" SIGNING_FILE, state);
-	/* A host that has never signed trusts nobody. */
-	return access(buf_cstr(&path), F_OK) < 0 || trust_add_own_file(trust, path.p);
 }

@@ -2,65 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/error.h"
 
 #define BOOT_ID "/proc/sys/kernel/random/boot_id"
-#define CURE "set BULKHEAD_HOME to a private directory"
-
-static const char *
-variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
-static bool
-locate(const char *named, char path[PATH_MAX])
-{
-	const char *base = named, *rest;
-
-	if (base)
-		rest = "";
-	else if ((base = variable("XDG_STATE_HOME")) && *base == '/')
-		rest = "/bulkhead";
-	else if ((base = variable("HOME")))
-		rest = "/.local/state/bulkhead";
-	else
-		return fail(STATUS_INVALID, "no state directory: HOME is not set; " CURE);
-	return snprintf(path, PATH_MAX, "%s%s", base, rest) < PATH_MAX ||
-	    fail(STATUS_INVALID, "the state directory's path is too long; " CURE);
-}
-
-bool
-state_locate(char path[PATH_MAX])
-{
-	return locate(variable("BULKHEAD_HOME"), path);
-}
-
-size_t
-private_paths(struct arena *arena, const char *paths[PRIVATE_PATHS_MAX])
-{
-	static char start[PATH_MAX]; /* b-cell changes directory after its first call */
-	char usual[PATH_MAX];
-	size_t n = 0;
-
-	if (locate(NULL, usual))
-		paths[n++] = arena_str(arena, str(usual));
-	if (variable("BULKHEAD_HOME"))
-		paths[n++] = variable("BULKHEAD_HOME");
-	if (named_key(NULL))
-		paths[n++] = named_key(NULL);
-	for (size_t i = 0; i < n; i++)
-		if (*paths[i] != '/' && (*start || getcwd(start, sizeof(start))))
-			paths[i] = arena_printf(arena, "%s/%s", start, paths[i]);
-	return n;
-}
 
 /* A new directory's name is synced, so that what is later synced in it can be found again. */
 static void
@@ -103,15 +50,15 @@ state_open(struct state *s)
 		return false;
 	if ((s->fd = open_or_make(AT_FDCWD, s->path)) < 0)
 		return fail(
-		    STATUS_ERROR, "state directory %s: %s; " CURE, s->path, strerror(errno));
+		    STATUS_ERROR, "state directory %s: %s; " STATE_CURE, s->path, strerror(errno));
 
 	/* In this order, since another tool may be making first use of it right now. */
 	bool unused = faccessat(s->fd, "keys", F_OK, 0) < 0;
 	if (fstat(s->fd, &st) < 0)
 		return fail_errno("state directory %s", s->path);
 	if (st.st_uid != geteuid() || (st.st_mode & S_ISVTX))
-		return fail(
-		    STATUS_ERROR, "state directory %s is not this user's alone; " CURE, s->path);
+		return fail(STATUS_ERROR,
+		    "state directory %s is not this user's alone; " STATE_CURE, s->path);
 	if (!(st.st_mode & 077) || (unused && fchmod(s->fd, 0700) == 0))
 		return true;
 	return fail(STATUS_ERROR, "state directory %s: other users have access to it; chmod 700 it",

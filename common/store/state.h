@@ -7,6 +7,9 @@
 #include "common/base/file.h"
 #include "common/crypto/trust.h"
 
+#define STATE_CURE "set BULKHEAD_HOME to a private directory"
+#define SIGNING_FILE "signing.pem" /* in keys/ */
+
 struct state {
 	int fd;
 	char path[PATH_MAX];

@@ -16,6 +16,15 @@ struct word {
 
 #define WORDS(...) ((const struct word[]){ __VA_ARGS__, { NULL, MARK_UNSEEN } })
 
+static const char *
+last_of(struct str s, char c)
+{
+	while (s.n > 0)
+		if (s.p[--s.n] == c)
+			return s.p + s.n;
+	return NULL;
+}
+
 static struct str
 before(struct str s, const char *end)
 {
@@ -49,7 +58,7 @@ note_pytest(struct test_marks *m, struct str name, enum test_mark mark)
 	marks_note(m, name, mark);
 	marks_note(m, first, mark);
 	if (stem.n < first.n && first.p[first.n - 1] == ']' && !memchr(first.p, '*', first.n)) {
-		const char *slash = memrchr(first.p, '/', first.n);
+		const char *slash = last_of(first, '/');
 
 		buf_put(&other, bytes(stem.p, stem.n + 1));
 		buf_put(&other, str_from(first, (size_t)(slash - first.p)));
@@ -151,7 +160,7 @@ read_sympy(struct test_marks *m, struct str line)
 {
 	line = text_trim(before(before(line, " [OK]"), " [FAIL]"));
 
-	const char *blank = memrchr(line.p, ' ', line.n);
+	const char *blank = last_of(line, ' ');
 	struct str last = blank ? str_from(line, (size_t)(blank + 1 - line.p)) : str(""),
 	           rest = line;
 	enum test_mark mark = skip_word(&last,

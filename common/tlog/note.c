@@ -1,6 +1,5 @@
 #include "common/tlog/note.h"
 
-#include <endian.h>
 #include <inttypes.h>
 
 #include "common/base/codec.h"
@@ -13,9 +12,9 @@ struct signature {
 	unsigned char b[SIGNATURE_SIZE];
 };
 
-struct __attribute__((packed)) cosignature {
+struct cosignature {
 	struct key_id id;
-	uint64_t big_endian_time;
+	unsigned char big_endian_time[8];
 	unsigned char b[SIGNATURE_SIZE];
 };
 
@@ -53,9 +52,10 @@ note_cosign(
     struct buf *out, struct str text, struct str name, const struct signing_key *key, int64_t time)
 {
 	AUTO_BUF struct buf message = { 0 };
-	struct cosignature s = { .id = vkey_id(name, VKEY_WITNESS, &key->public),
-		.big_endian_time = htobe64((uint64_t)time) };
+	struct cosignature s = { .id = vkey_id(name, VKEY_WITNESS, &key->public) };
 
+	for (size_t b = 0; b < sizeof(s.big_endian_time); b++)
+		s.big_endian_time[b] = (unsigned char)((uint64_t)time >> (56 - 8 * b));
 	key_sign(key, cosigned_message(&message, text, (uint64_t)time), s.b);
 	note_add_line(out, name, bytes(&s, sizeof(s)));
 }
@@ -146,7 +146,9 @@ note_cosigned_by(const struct note *note, const struct vkey *witness, int64_t *t
 		if (!claims(&note->lines[i], str(witness->name), id, &s, sizeof(s)))
 			continue;
 
-		uint64_t when = be64toh(s.big_endian_time);
+		uint64_t when = 0;
+		for (size_t b = 0; b < sizeof(s.big_endian_time); b++)
+			when = when << 8 | s.big_endian_time[b];
 		if (when == 0 || when > INT64_MAX ||
 		    !key_verifies(&witness->key, cosigned_message(&message, note->text, when),
 		        bytes(s.b, sizeof(s.b))))
