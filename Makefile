@@ -1,8 +1,12 @@
 # GNU make. Run ./configure first.
 #
 #   all       the tools, in build/bin
+#   verifier  b-verify alone, for any POSIX system, in build/verifier; needs no configure
 #   firmware  the token's image, in build/firmware
 #   install   the tools, the manual, completion and bulkhead.mk; honours PREFIX and DESTDIR
+#   dist      the source tarball and its receipt, in build
+#   deb       Debian packages of that tarball, in build/deb
+#   distcheck the slow tests of those two, of clang and of a build for arm64
 #   check     the tests
 #   soak      REQUESTS mixed requests (100000) with random kills, from SEED; then look for leaks
 #   lint      formatters and linters, on code, tests and manual
@@ -14,6 +18,12 @@ LLHTTP_SOURCE = /usr/share/llhttp
 LLHTTP_CPPFLAGS = -isystem /usr/share/include/llhttp -DLLHTTP_STRICT_MODE=1
 # libdecaf installs its headers a folder too deep.
 DECAF_CPPFLAGS = -idirafter /usr/include/decaf -idirafter /usr/local/include/decaf
+
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+# For the programs that the build itself runs.
+CC_FOR_BUILD = $(CC)
+FLAGS_FOR_BUILD = $(CPPFLAGS) $(CFLAGS) $(LDFLAGS)
 
 -include config.mk
 
@@ -28,9 +38,12 @@ ZSHDIR = $(PREFIX)/share/zsh/site-functions
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 OUR_CPPFLAGS = -std=c11 -D_GNU_SOURCE -I. -Ibuild/gen $(LLHTTP_CPPFLAGS) $(DECAF_CPPFLAGS)
 HARDENING = -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fPIE -fstack-protector-strong -fstack-clash-protection
-COMPILE = $(CC) $(OUR_CPPFLAGS) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections \
-	$(CPPFLAGS) $(CFLAGS)
-LINK_WITH = $(LINK) -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now $(LDFLAGS)
+RELRO = -Wl,-z,relro,-z,now
+# The same bytes, wherever the tree is.
+ANY_FOLDER = -ffile-prefix-map="$$PWD"=.
+COMPILE = $(CC) $(OUR_CPPFLAGS) $(WARNINGS) $(HARDENING) $(ANY_FOLDER) \
+	-ffunction-sections -fdata-sections $(CPPFLAGS) $(CFLAGS)
+LINK_WITH = $(LINK) -pthread -Wl,--gc-sections,--as-needed $(RELRO) $(LDFLAGS)
 LIBS = -ldecaf -lnettle -lbearssl -lsodium -lcrypto -lyaml $(YAJL)
 
 TOOLS = $(notdir $(wildcard cmd/b-*))
@@ -42,7 +55,7 @@ PROFILES = $(wildcard contrib/apparmor/* contrib/docker/* contrib/systemd/* cont
 	$(shell find $(wildcard contrib/team contrib/inspect contrib/mcp) \
 		\( -name __pycache__ -o -name '*.egg-info' -o -name node_modules -o -name '.*' \) -prune \
 		-o -type f -print)
-objects = $(patsubst %.c,build/obj/%.o,$(wildcard $(1)/*.c))
+objects = $(patsubst %.c,build/obj/%.o,$(sort $(wildcard $(1)/*.c)))
 
 .PHONY: all install uninstall clean distclean
 .DELETE_ON_ERROR:
@@ -64,6 +77,12 @@ build/bin/%: $$(call objects,cmd/$$*) build/libcommon.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LINK_WITH) -o $@ $(filter %.o,$^) build/libcommon.a $(LIBS)
 
+# These two run in guests and images, which have no libraries of ours, so --dynamic leaves them out.
+ifdef GUEST_LIBS
+build/bin/b-guest build/bin/b-file: LINK = -static-pie
+build/bin/b-guest build/bin/b-file: LIBS = $(GUEST_LIBS)
+endif
+
 # libarchive needs a dozen other libraries, and their fixes should reach it without a rebuild.
 build/bin/b-unpack: LINK = -pie
 build/bin/b-unpack: LIBS += -larchive -lz
@@ -75,9 +94,9 @@ build/bin/b-witness build/bin/b-broker build/bin/b-mcp: LINK = -pie
 build/bin/b-witness: LIBS += -lssl -lcrypto -lsqlite3 $(if $(LLHTTP_SOURCE),,-lllhttp)
 build/bin/b-broker build/bin/b-mcp: LIBS += -lssl -lcrypto -lz $(if $(LLHTTP_SOURCE),,-lllhttp)
 
-$(LLHTTP_OBJECTS): build/obj/llhttp/%.o: $(LLHTTP_SOURCE)/%.c $(wildcard config.mk) | configured
+$(LLHTTP_OBJECTS): build/obj/llhttp/%.o: $(LLHTTP_SOURCE)/%.c Makefile $(wildcard config.mk) | configured
 	@mkdir -p $(@D)
-	$(CC) $(LLHTTP_CPPFLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	$(CC) $(LLHTTP_CPPFLAGS) $(HARDENING) $(ANY_FOLDER) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 build/bin/b-eval: LIBS += -lz
 
@@ -94,10 +113,13 @@ build/gen/sealgit.inc build/gen/build-guest.inc:
 
 build/obj/common/cell/walls.o: build/gen/filters.h
 
-build/gen/filters.h: $(wildcard common/cell/gen/*) | configured
+processor = $(firstword $(subst -, ,$(shell $(1) -dumpmachine)))
+
+build/gen/filters.h: $(wildcard common/cell/gen/* config.mk) | configured
 	@mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) -o build/gen/mkfilter common/cell/gen/mkfilter.c -lseccomp
-	build/gen/mkfilter >$@
+	$(CC_FOR_BUILD) -std=c11 -D_GNU_SOURCE -I. $(WARNINGS) $(FLAGS_FOR_BUILD) \
+		-o build/gen/mkfilter common/cell/gen/mkfilter.c -lseccomp
+	build/gen/mkfilter $(filter-out $(call processor,$(CC_FOR_BUILD)),$(call processor,$(CC))) >$@
 
 .PHONY: configured
 configured:
@@ -139,6 +161,8 @@ distclean: clean
 
 # The tools build without it.
 -include firmware/rules.mk
+include cmd/b-verify/posix/rules.mk
+include contrib/dist/rules.mk
 include t/rules.mk
 
 -include $(wildcard build/obj/*/*/*.d)

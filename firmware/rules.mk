@@ -24,4 +24,4 @@ build/firmware/%.uf2: build/firmware/%.bin build/firmware/mkuf2
 
 build/firmware/mkuf2: firmware/mkuf2.c common/wire/wire.c common/wire/wire.h
 	@mkdir -p $(@D)
-	$(CC) -std=c11 -I. $(WARNINGS) -Werror -o $@ $(filter %.c,$^)
+	$(CC_FOR_BUILD) -std=c11 -I. $(WARNINGS) -Werror -o $@ $(filter %.c,$^)

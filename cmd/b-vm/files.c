@@ -60,7 +60,8 @@ know_program(struct vm *vm, const char *name, struct known_file *f)
 	return know(vm, f) &&
 	    (is_static(f->fd) ||
 	        fail(STATUS_ERROR,
-	            "%s needs shared libraries, which a guest lacks; build without --dynamic",
+	            "%s needs shared libraries, which a guest lacks; "
+	            "install the static ones that configure names, and build again",
 	            path));
 }
 

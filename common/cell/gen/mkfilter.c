@@ -1,6 +1,7 @@
 /*
  * Prints the seccomp filters as C. This runs at build time, because libseccomp takes as long to
- * build a filter as the kernel takes to build a cell.
+ * build a filter as the kernel takes to build a cell. In a cross-build, the argument names the
+ * processor that they are for.
  */
 #include <errno.h>
 #include <linux/filter.h>
@@ -29,6 +30,8 @@
 #define TIME_NAMESPACE 0x80
 #define GET_REGISTERS 12 /* PTRACE_GETREGS, which not every architecture defines */
 
+static uint32_t target;
+
 static void
 check(int result, const char *what)
 {
@@ -46,9 +49,11 @@ each(scmp_filter_ctx filter, uint32_t action, const char *list)
 
 	while (str_cut(&rest, ' ', &word)) {
 		snprintf(name, sizeof(name), "%.*s", (int)word.n, word.p);
-		int number = seccomp_syscall_resolve_name(name);
-		if (number >= 0)
-			check(seccomp_rule_add(filter, action, number, 0), name);
+		/* A rule takes this machine's number, which libseccomp translates. */
+		if (seccomp_syscall_resolve_name_arch(target, name) >= 0)
+			check(
+			    seccomp_rule_add(filter, action, seccomp_syscall_resolve_name(name), 0),
+			    name);
 	}
 }
 
@@ -96,14 +101,14 @@ sockets(scmp_filter_ctx filter)
 		    family == AF_UNIX || family == AF_INET || family == AF_INET6 ? ALLOW
 		                                                                 : NO_FAMILY,
 		    SCMP_SYS(socket), 0, INT_BITS, family);
-	check(seccomp_rule_add(filter, ALLOW, SCMP_SYS(socket), 2, SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
-	          SCMP_A2(SCMP_CMP_EQ, NETLINK_ROUTE)),
+	check(seccomp_rule_add(filter, ALLOW, SCMP_SYS(socket), 2,
+	          SCMP_A0(SCMP_CMP_EQ, AF_NETLINK, 0), SCMP_A2(SCMP_CMP_EQ, NETLINK_ROUTE, 0)),
 	    "netlink");
 	check(seccomp_rule_add(filter, NO_FAMILY, SCMP_SYS(socket), 2,
-	          SCMP_A0(SCMP_CMP_EQ, AF_NETLINK), SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE)),
+	          SCMP_A0(SCMP_CMP_EQ, AF_NETLINK, 0), SCMP_A2(SCMP_CMP_NE, NETLINK_ROUTE, 0)),
 	    "netlink");
 	check(seccomp_rule_add(
-	          filter, NO_FAMILY, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_GT, AF_NETLINK)),
+	          filter, NO_FAMILY, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0)),
 	    "socket");
 	when(filter, ALLOW, SCMP_SYS(socketpair), 0, INT_BITS, AF_UNIX);
 }
@@ -114,13 +119,17 @@ common(uint32_t otherwise)
 	scmp_filter_ctx filter = seccomp_init(otherwise);
 
 	check(filter ? 0 : -ENOMEM, "seccomp_init");
+	if (target != seccomp_arch_native()) {
+		check(seccomp_arch_add(filter, target), "the target");
+		check(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE), "the target alone");
+	}
 	check(
 	    seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), "other ABIs");
 	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary tree");
 	each(filter, REFUSE, always_refused);
 	each(filter, SCMP_ACT_NOTIFY, "rename renameat ");
 	check(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(renameat2), 1,
-	          SCMP_A5(SCMP_CMP_NE, RENAME_UNWATCHED)),
+	          SCMP_A5(SCMP_CMP_NE, RENAME_UNWATCHED, 0)),
 	    "renameat2");
 	/* Typing into a terminal. */
 	when(filter, REFUSE, SCMP_SYS(ioctl), 1, INT_BITS, TIOCSTI);
@@ -139,14 +148,14 @@ strict(void)
 	each(filter, ALLOW, strict_allows);
 	each(filter, REFUSE, strict_refuses);
 	check(seccomp_rule_add(
-	          filter, ALLOW, SCMP_SYS(renameat2), 1, SCMP_A5(SCMP_CMP_EQ, RENAME_UNWATCHED)),
+	          filter, ALLOW, SCMP_SYS(renameat2), 1, SCMP_A5(SCMP_CMP_EQ, RENAME_UNWATCHED, 0)),
 	    "renameat2");
 	no_flags(filter, SCMP_SYS(clone), NAMESPACES);
 	no_flags(filter, SCMP_SYS(unshare), NAMESPACES | TIME_NAMESPACE);
 	/* A process may set only its own limits. With init's it could pass for a fault of the host.
 	 */
 	when(filter, ALLOW, SCMP_SYS(prlimit64), 0, INT_BITS, 0);
-	check(seccomp_rule_add(filter, ALLOW, SCMP_SYS(prlimit64), 1, SCMP_A2(SCMP_CMP_EQ, 0)),
+	check(seccomp_rule_add(filter, ALLOW, SCMP_SYS(prlimit64), 1, SCMP_A2(SCMP_CMP_EQ, 0, 0)),
 	    "prlimit64");
 	other_ioctls(filter, TIOCSTI, TIOCLINUX);
 	sockets(filter);
@@ -186,9 +195,24 @@ print(const char *name, scmp_filter_ctx filter)
 	seccomp_release(filter);
 }
 
-int
-main(void)
+/* The rules take their flags and ioctls from this machine's headers, on which these two agree. */
+static bool
+shares_constants(uint32_t arch)
 {
+	return arch == SCMP_ARCH_X86_64 || arch == SCMP_ARCH_AARCH64;
+}
+
+int
+main(int argc, char **argv)
+{
+	target = argc > 1 ? seccomp_arch_resolve_name(argv[1]) : seccomp_arch_native();
+	if (argc > 1 && !(shares_constants(target) && shares_constants(seccomp_arch_native()))) {
+		fprintf(stderr,
+		    "mkfilter: %s: cross-builds go only between x86_64 and aarch64; "
+		    "build on that machine\n",
+		    argv[1]);
+		return 1;
+	}
 	check(seccomp_api_set(5), "notifications"); /* whatever the kernel that builds us has */
 	printf("/* Made by common/cell/gen/mkfilter.c. */\n");
 	print("strict_filter", strict());
