@@ -9,6 +9,7 @@ PERF = $(patsubst t/perf/%.c,build/perf/%,$(wildcard t/perf/*.c))
 C_FILES = $(shell find cmd common firmware t -name '*.[ch]')
 SHELL_FILES = configure .ci/run contrib/quickstart contrib/verify-receipt t/run t/perf/bench \
 	cmd/b-admit/sealgit.sh contrib/ci/job-ledger contrib/team/run t/world/start t/agents/agent \
+	contrib/dist/check contrib/dist/deb contrib/dist/tarball \
 	cmd/b-vm/build.sh contrib/completion/generate contrib/completion/complete.bash \
 	t/guest/run t/guest/inside t/guest/cgroup.bats t/models/check t/soak/run \
 	$(filter-out %/README,$(wildcard contrib/cheats/* contrib/shard/*)) \
