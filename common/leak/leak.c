@@ -131,7 +131,7 @@ leak_unescape(struct leak_cursor *c, unsigned char byte)
 uint32_t
 leaks_scan(const struct leaks *l, struct leak_cursor *cursor, struct str data)
 {
-	const struct node *states = node_at(&l->states, 0);
+	const struct node *states = (const void *)l->states.p;
 	struct leak_cursor c = *cursor;
 	uint32_t found = 0;
 

@@ -92,7 +92,9 @@ scrub(const struct scrubber *s, char *data, size_t size)
 {
 	bool changed = false;
 
-	for (const struct str *p = s->patterns; size && p < s->patterns + s->count; p++)
+	if (!size || !s->count)
+		return false;
+	for (const struct str *p = s->patterns; p < s->patterns + s->count; p++)
 		for (char *at = data; (at = memmem(at, size - (size_t)(at - data), p->p, p->n));
 		     at += p->n) {
 			memset(at, '*', p->n);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "common/base/codec.h"
+#include "common/leak/scrub.h"
 #include "t/unit/expect.h"
 
 enum spelling {
@@ -76,6 +77,7 @@ main(void)
 	struct leaks l = { 0 };
 
 	EXPECT(leaks_find(&l, str("anything")) == 0, str("no values"));
+	EXPECT(!scrub(&(struct scrubber){ 0 }, (char[]){ "anything" }, 8), str("no values"));
 	EXPECT(!leaks_add(&l, str("a-b-c-d-e-f-g"), 1), str("seven letters"));
 	for (uint32_t i = 0; i < LEN(values); i++) {
 		for (size_t n = i < 36 ? 16 + i : 100 * (size_t)(i - 34); n > 0; n--)
