@@ -8,10 +8,18 @@
 #include "common/base/error.h"
 #include "common/base/file.h"
 
+#ifdef ARENA_APART
+/* A chunk of just the right size for each allocation, so that a sanitizer sees an overrun. */
+enum {
+	CHUNK_SIZE = 0,
+	ALIGN = 1
+};
+#else
 enum {
 	CHUNK_SIZE = 32 * KiB,
 	ALIGN = 8
 };
+#endif
 
 struct chunk {
 	struct chunk *older;
