@@ -91,3 +91,5 @@ build/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) build/gen/filters.h \
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYSER) >$@.log 2>&1 || \
 		{ cat $@.log; exit 1; }
 	@touch $@
+
+-include t/fuzz/rules.mk

@@ -1,0 +1,48 @@
+/*
+ * A fuzzer can't forge, but a signer may be hostile. The linker puts these in the way of three
+ * checks, so that what lies behind them is reached.
+ */
+#include "common/bundle/members.h"
+#include "t/fuzz/lib/fuzz.h"
+
+int __wrap_crypto_sign_verify_detached(
+    const unsigned char *, const unsigned char *, unsigned long long, const unsigned char *);
+bool __real_chain_holds(const struct json *), __wrap_chain_holds(const struct json *);
+__typeof__(extent_read) __real_extent_read, __wrap_extent_read;
+
+/* Every signature holds but one that starts with two zeros. */
+int
+__wrap_crypto_sign_verify_detached(const unsigned char *signature,
+    const unsigned char *message UNUSED, unsigned long long size UNUSED,
+    const unsigned char *key UNUSED)
+{
+	return signature[0] || signature[1] ? 0 : -1;
+}
+
+bool
+__wrap_chain_holds(const struct json *record)
+{
+	return __real_chain_holds(record) || json_count(json_get(record, "events"));
+}
+
+bool
+__wrap_extent_read(int fd, const struct extent *e, const char *name, struct buf *text, int out)
+{
+	return __real_extent_read(fd, e, name, text, out) ||
+	    (error_status() == STATUS_FORGED && e->sha256.b[0]);
+}
+
+/* No input may lead to the network. */
+void __wrap_socket(void), __wrap_getaddrinfo(void);
+
+void
+__wrap_socket(void)
+{
+	broken(__FILE__, __LINE__, "no socket is made");
+}
+
+void
+__wrap_getaddrinfo(void)
+{
+	broken(__FILE__, __LINE__, "no name is looked up");
+}
