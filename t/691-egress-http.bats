@@ -20,7 +20,7 @@ sys.stdout.buffer.write(s.makefile("rb").read())'
 	for rest in 'Content-Length: 1\r\nContent-Length: 2\r\n\r\nab' \
 		'Content-Length: 3\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n' \
 		'Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n' 'Transfer-Encoding : chunked\r\n\r\n0\r\n\r\n' \
-		'Content-Length: +1\r\n\r\na' 'A: b\r\n c\r\n\r\n' 'A: b\nContent-Length: 1\r\n\r\na' 'Host: b.test\r\n\r\n' \
+		'Content-Length: +1\r\n\r\na' 'A: b\r\n c\r\n\r\n' 'A: b\nContent-Length: 1\r\n\r\na' ': b\r\n\r\n' 'Host: b.test\r\n\r\n' \
 		'Transfer-Encoding: chunked\r\n\r\nzz\r\n' 'A: b\0c\r\n\r\n' 'Content-Length: 5\r\n\r\nab'; do
 		holds "$rest $(raw "$start$rest" 2>/dev/null | head -n 1)" "$rest HTTP/1.1 400 bulkhead:"
 		same "$(calls '[.outcome, .rule]')" '["refused","http"]'

@@ -118,7 +118,10 @@ http_message_start(struct http_message *m, llhttp_type_t type, size_t body_max)
 	m->parser.data = m;
 }
 
-/* Strict as it is, llhttp takes folded headers and some bare LFs, which peers read differently. */
+/*
+ * Strict as it is, llhttp takes folded or nameless headers and some bare LFs, which peers read
+ * differently.
+ */
 static bool
 line_is_sound(struct http_message *m, struct str part)
 {
@@ -126,6 +129,8 @@ line_is_sound(struct http_message *m, struct str part)
 
 	if (m->last == '\n' && (*part.p == ' ' || *part.p == '\t'))
 		return refuse(m, HTTP_STATUS_BAD_REQUEST, "a header is folded");
+	if (m->last == '\n' && *part.p == ':')
+		return refuse(m, HTTP_STATUS_BAD_REQUEST, "a header has no name");
 	m->last = part.p[part.n - 1];
 	if (m->last == '\n' && before_last != '\r')
 		return refuse(
