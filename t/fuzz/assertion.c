@@ -1,5 +1,6 @@
 /* What hardware signs, as text and as the bytes in the armor; and an approver's key. */
 #include "common/approval/assertion.h"
+#include "common/base/codec.h"
 #include "t/fuzz/lib/fuzz.h"
 
 void
@@ -15,7 +16,7 @@ fuzz(struct arena *arena, struct str input)
 	for (size_t i = 0; i < LEN(labels); i++) {
 		AUTO_BUF struct buf text = { 0 };
 
-		armor_put(&text, labels[i], input);
+		armor_put(&text, labels[i], input, 70);
 		assertion_check(arena, buf_str(&text), challenge, &a);
 	}
 	sshsig_check(arena, input, APPROVAL_NAMESPACE, str(""), &a);
