@@ -133,7 +133,8 @@ grant_read(struct arena *arena, const struct json *order, struct grant *g)
 		.bespoke = g->waived || g->image[0] || !g->proc || json_count(g->tools) ||
 		    json_count(g->caches) || g->lent,
 	};
-	if (!g->exe || !g->argv[0] || !g->hostname || !g->user || !g->mount_point)
+	if (!g->exe || !g->argv[0] || !g->hostname || !g->user || !g->mount_point ||
+	    !json_is(json_get(order, "env"), JSON_OBJECT))
 		return fail(STATUS_INVALID, "the grant is not complete; use tools of one version");
 	g->home = g->writable_root ? "/root" : arena_printf(arena, "/home/%s", g->user);
 	read_limits(cell, (unsigned)json_to_int(json_get(order, "cgroup"), 0), g);

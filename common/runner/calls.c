@@ -159,7 +159,7 @@ take_note(struct tally *t, struct json *note)
 	}
 	if (json_text_at(note, "trouble"))
 		json_set_text(t->egress, "halted", json_text_at(note, "trouble"));
-	if (!call || t->logged[id_of(call) / 8] >> id_of(call) % 8 & 1)
+	if (!json_is(call, JSON_OBJECT) || t->logged[id_of(call) / 8] >> id_of(call) % 8 & 1)
 		return;
 	json_set_text(call, "outcome", "lost");
 	chain_add(&t->chain, call, &unused);
