@@ -13,6 +13,24 @@ put(int top, struct manifest *tree, const char *path, struct str content)
 	manifest_add(tree, &(struct entry){ path, (int64_t)content.n, .type = ENTRY_FILE });
 }
 
+/* The text is the content of each file that is looked into. */
+static void
+find_repositories(struct arena *arena, int top, struct str text)
+{
+	static const char *const folders[] = { "a", "b", "b/.git" };
+	static const char *const files[] = { "a/.git", "b/.git/objects/pack/p.idx", "c.bundle" };
+	AUTO_MANIFEST struct manifest tree = { 0 };
+
+	for (size_t i = 0; i < LEN(folders); i++)
+		manifest_add(&tree, &(struct entry){ folders[i], .type = ENTRY_DIRECTORY });
+	for (size_t i = 0; i < LEN(files); i++)
+		put(top, &tree, files[i], text);
+	manifest_sort(&tree);
+	repositories_omit(&tree, &(struct snapshot_reader){ { top, -1 } },
+	    "6161616161616161616161616161616161616161");
+	repositories_drop(&tree, arena);
+}
+
 void
 fuzz(struct arena *arena, struct str input)
 {
@@ -24,6 +42,8 @@ fuzz(struct arena *arena, struct str input)
 	put(top, &tree, ".git/HEAD", take_field(arena, &input));
 	put(top, &tree, ".git/packed-refs", take_field(arena, &input));
 	git_describe(&(struct snapshot_reader){ { top, -1 } }, &tree, json_new(arena, JSON_OBJECT));
+
+	find_repositories(arena, top, input);
 
 	scratch_put(top, ".git/config", take_field(arena, &input));
 	scratch_put(top, ".git/objects", str(""));

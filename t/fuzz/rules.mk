@@ -11,10 +11,11 @@ san = $(patsubst %.c,build/san/obj/%.o,$(wildcard $(addsuffix .c,$(1))))
 SAN_COMMON = $(call san,$(addprefix common/, \
 	approval/* authority/* base/arena base/buf base/clock base/codec base/error base/path \
 	base/quantity base/text bundle/* crypto/* deployment/* egress/address egress/calls json/* \
-	leak/* ledger/attempts ledger/entries ledger/history patch/diff range/* receipt/* \
+	leak/* ledger/* patch/diff range/* receipt/* \
 	record/chain record/ending record/lines record/record record/stage secret/known \
 	secret/values secret/vault store/listing store/manifest store/needs suite/* tlog/* vm/* \
-	wire/* yaml/* domain/domain domain/journal domain/root domain/guard-command domain/guard-deed \
+	wire/* yaml/* domain/domain domain/journal domain/root domain/alert domain/guard-command \
+	domain/guard-deed domain/guard-memory store/snapshot \
 	http/message http/url))
 # $(call parts,TOOL,FILES)
 parts = $(call san,$(addprefix cmd/$(1)/,$(2))) $(call objects,cmd/$(1))
@@ -28,15 +29,21 @@ $(H)policy $(H)advice: $(call parts,b-policy,advice arguments decide grant hosts
 $(H)openshell: $(call parts,b-openshell,[a-ln-z]* middleware)
 $(H)note $(H)keys: $(call parts,b-witness,logs)
 $(H)approval: $(call parts,b-token,request show)
-$(H)git: $(call parts,b-admit,git gitdir gitindex)
+$(H)git: $(call parts,b-admit,git gitdir gitindex repositories)
 $(H)archive $(H)layout: $(call parts,b-unpack,[a-ln-z]*)
 $(H)hello $(H)usage: $(call parts,b-broker,hello usage)
 $(H)broker: $(call parts,b-broker,call client forward models reply stream usage watch) \
 	$(call san,common/egress/gate)
 $(H)rpc $(H)events $(H)gateway: $(call parts,b-mcp,connect-http inlet listen-link rpc wrap-flow)
+$(H)relay $(H)methods $(H)files: $(call parts,b-mcp,pins rpc serve-tools wrap-pending wrap-relay wrap-tools)
+$(H)files: $(call parts,b-domain,inbox)
+$(H)witness: $(call parts,b-witness,logs memory protocol)
+$(H)proxy $(H)swap: $(call parts,b-broker,proxy swap)
+$(H)order: $(call san,common/cell/grant common/runner/calls)
+$(H)kernel: $(call san,common/cell/sample)
 $(H)audit: $(call parts,b-ledger,bare verify-entry)
 $(H)statement: $(call parts,b-policy,requirement statement)
-$(H)tasks: $(call parts,b-eval,documents swebench task)
+$(H)tasks: $(call parts,b-eval,documents predictions swebench task)
 $(H)layer $(H)evidence: $(call parts,b-vm,evidence layer)
 $(H)range: $(call parts,b-range,line opening verify)
 $(H)wire build/san/unit-token: $(call san,firmware/token firmware/gesture)
@@ -51,10 +58,14 @@ SAN_REST = $(call objects,common/http) $(if $(LLHTTP_SOURCE),$(LLHTTP_OBJECTS)) 
 SAN_LINK = $(SAN_CC) $(SANITIZE) -fuse-ld=lld $(LDFLAGS) -o $@ $(filter build/san/obj/t/%,$^) \
 	-Wl,--start-lib $(filter build/san/obj/cmd/% build/san/obj/firmware/%,$^) \
 	$(filter build/san/obj/common/%,$^) $(filter build/obj/%,$^) -Wl,--end-lib \
-	build/libcommon.a -Wl,--as-needed $(LIBS) -larchive -lz -lssl $(if $(LLHTTP_SOURCE),,-lllhttp)
-WRAPPED = crypto_sign_verify_detached chain_holds extent_read socket getaddrinfo
+	build/libcommon.a -Wl,--as-needed $(LIBS) -larchive -lz -lssl -lsqlite3 $(if $(LLHTTP_SOURCE),,-lllhttp)
+WRAPPED = crypto_sign_verify_detached chain_holds extent_read sum_holds socket getaddrinfo
 
 $(H)broker: WRAPPED += recv send mint_start upstream_open tunnel_relay tunnel_end_here
+$(H)swap: WRAPPED += watch_scrubber watch_secret secret_use
+$(H)relay: WRAPPED += token_new
+$(H)order: WRAPPED += blob_adopt chain_follow
+$(H)device: WRAPPED += read wire_encode
 $(H)report: WRAPPED += output_drain
 $(H)proposal: WRAPPED += blob_put_salted
 

@@ -1,5 +1,6 @@
 /* Files of the state directory: a domain, its root's history, and a stored secret. */
 #include "common/domain/domain.h"
+#include "common/domain/guard.h"
 #include "common/domain/journal.h"
 #include "common/secret/vault.h"
 #include "t/fuzz/lib/fuzz.h"
@@ -27,4 +28,8 @@ fuzz(struct arena *arena, struct str input)
 	journal_thawed(&journal);
 	journal_labels(&journal, &domain);
 	journal_recent(&journal, arena, 8);
+
+	static struct memory memory;
+	if (memory_from_json(json_get(journal.state, "guard"), &memory))
+		MUST(memory_from_json(memory_to_json(arena, &memory), &memory));
 }
