@@ -7,8 +7,7 @@ load lib
 @test "bulkhead builds itself in a cell, and what it built runs" {
 	need cc make
 	cp -R "$TOP"/{Makefile,configure,cmd,common} .
-	mkdir t
-	cp "$TOP/t/rules.mk" t
+	(cd "$TOP" && cp --parents t/rules.mk contrib/dist/rules.mk "$OLDPWD")
 	brun --out build/bin sh -ec 'CFLAGS=-O0 ./configure; make -s -j2 CFLAGS=-O0'
 	same "$(field .verified.seal)" held
 	same "$(ls build build/bin)" "$(printf 'build:\nbin\n\nbuild/bin:\n' && ls cmd)"
