@@ -113,3 +113,9 @@ OUTER=(env 'PS1=out\076 ' TERM=dumb bash --norc --noediting -i)
 	run -0 "${RUN[@]}" --timeout 30 sh -c '[ -t 0 ] && wc -l' <<<$'one\ntwo'
 	same "${lines[-1]}" $'2\r'
 }
+
+@test "a shell with a line editor sees the end of its input too" {
+	run -0 "${RUN[@]}" --timeout 20 sh -c 'sleep 0.3; exec bash --norc' <<<'echo $((6 * 7))'
+	holds "$output" 42
+	same "$(field .run.end)" exit
+}

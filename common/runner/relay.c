@@ -202,6 +202,8 @@ give_input(struct relay *r)
 		    bytes(
 		        (char[]){ terminal_end_key(&r->terminal), terminal_end_key(&r->terminal) },
 		        2));
+	else if (r->cell->terminal >= 0)
+		terminal_repeat_end(&r->terminal);
 	close_fd(&r->cell->ours[IN]);
 }
 

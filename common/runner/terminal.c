@@ -80,6 +80,16 @@ terminal_end_key(const struct terminal *t)
 }
 
 void
+terminal_repeat_end(struct terminal *t)
+{
+	struct termios mode;
+	bool by_keys = tcgetattr(t->master, &mode) == 0 && !(mode.c_lflag & ICANON);
+
+	t->end_repeated =
+	    by_keys && (t->end_repeated || write(t->master, &mode.c_cc[VEOF], 1) == 1);
+}
+
+void
 terminal_restore(struct terminal *t)
 {
 	if (t->raw)

@@ -11,6 +11,7 @@ struct terminal {
 	bool remote;       /* it is in a guest, and `master` is a socket that takes its size */
 	int input, output; /* the caller's streams, which need not be terminals */
 	bool raw;
+	bool end_repeated; /* since the private one last read by lines */
 	struct termios saved;
 	struct winsize size;
 };
@@ -22,4 +23,6 @@ void terminal_follow_size(struct terminal *);
 void terminal_suspend(struct terminal *);
 /* What to type for end of input. */
 char terminal_end_key(const struct terminal *);
+/* Call it now and then after that. A line editor loses an end that was typed before it started. */
+void terminal_repeat_end(struct terminal *);
 void terminal_restore(struct terminal *);
