@@ -170,3 +170,20 @@ b-cell -q --stdio 3,4,5 | b-seal -q | b-ledger append -q | b-verify -q --require
 	sh -c "$(b-run -n -o - true)" | head -n 1 >"$T/receipt"
 	same "$(field .status)" ok
 }
+
+@test "-o, --park and --report don't replace the key, the policy or the ledger" {
+	brun true
+	b-seal keygen "$T/key.pem"
+	echo 'version: 1' >"$T/rules.yaml"
+	files=("$T"/{key.pem,rules.yaml} "$BULKHEAD_HOME"/{keys/signing.pem,ledger/entries.jsonl})
+	before=$(sha256sum "${files[@]}")
+	for file in "${files[@]}"; do
+		run -125 b-run --key "$T/key.pem" -p "$T/rules.yaml" -o "$file" true
+		holds "$output" "b-run: -o $file would replace the "
+	done
+	BULKHEAD_POLICY=$T/rules.yaml run -125 b-run --park "$T/rules.yaml" true
+	holds "$output" "would replace the policy; name another file"
+	BULKHEAD_KEY=$T/key.pem run -125 b-run --report "$T/key.pem" --replay "$T/receipt"
+	holds "$output" "would replace the signing key; name another file"
+	same "$(sha256sum "${files[@]}")" "$before"
+}

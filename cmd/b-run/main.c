@@ -181,7 +181,7 @@ run(struct pipeline *p, struct outcome *o, const char *receipt_file)
 static int
 run_replay(struct pipeline *p, struct outcome *o, struct replay *r, const char *receipt_file)
 {
-	if (!pipeline_use_key(p) || !replay_begin(r, p->arena, receipt_file)) {
+	if (!replay_begin(r, p->arena, receipt_file)) {
 		cli_failure();
 		return EXIT_TROUBLE;
 	}
@@ -237,7 +237,8 @@ main(int argc UNUSED, char **argv)
 	AUTO_ARENA struct arena arena = { 0 };
 	struct pipeline p = { .arena = &arena, .receipt_to = -1 };
 	struct outcome outcome = { 0 };
-	const char *receipt_file = NULL, *park = NULL, *resume = NULL, *shaping = NULL;
+	const char *receipt_file = NULL, *park = NULL, *resume = NULL, *shaping = NULL,
+	           *policy = NULL;
 	struct stat st;
 	bool dry = false, exports = false, from = false;
 	termset op = TERM(OP_EXEC);
@@ -263,6 +264,7 @@ main(int argc UNUSED, char **argv)
 			    stat(cli.value, &st) == 0 && S_ISREG(st.st_mode) ? "." : cli.value;
 		outcome.key = p.key = flag == FLAG_KEY ? cli.value : p.key;
 		receipt_file = flag == 'o' ? cli.value : receipt_file;
+		policy = flag == 'p' ? cli.value : policy;
 		park = flag == FLAG_PARK ? cli.value : park;
 		outcome.vm = flag == FLAG_VM ? cli.value : outcome.vm;
 		resume = flag == FLAG_RESUME ? cli.value : resume;
@@ -303,6 +305,13 @@ main(int argc UNUSED, char **argv)
 
 		pipeline_print(&p, receipt_file, &text);
 		return cli_print(buf_str(&text)) ? EXIT_TROUBLE : 0;
+	}
+
+	if (!pipeline_use_key(&p) || !receipt_spares(&arena, "-o", receipt_file, policy) ||
+	    !receipt_spares(&arena, "--report", replay.report, policy) ||
+	    !receipt_spares(&arena, "--park", park, policy)) {
+		cli_failure();
+		return EXIT_TROUBLE;
 	}
 
 	int status = outcome.is_replay ? run_replay(&p, &outcome, &replay, receipt_file)

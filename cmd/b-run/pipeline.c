@@ -211,8 +211,6 @@ pipeline_start(struct pipeline *p)
 	                        last[] = { RANGE, SEAL, APPEND, VERIFY };
 	int in[PLACES] = { [CANON] = -1 }, out[PLACES];
 
-	if (!pipeline_use_key(p))
-		return false;
 	for (enum place place = CANON, next; place < APPEND; place = next) {
 		for (next = place + 1; !p->stages[next].count;)
 			next++;

@@ -2,12 +2,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/b-run/run.h"
 #include "common/base/clock.h"
+#include "common/base/dir.h"
 #include "common/base/error.h"
+#include "common/ledger/entries.h"
 #include "common/store/state.h"
 
 /* Anything else is replaced by rename, since a link in the workspace may be a workload's doing. */
@@ -34,6 +37,28 @@ receipt_can_be_saved(const char *flag, const char *file)
 	return access(dirname(buf_cstr(&copy)), W_OK | X_OK) == 0 ||
 	    fail(STATUS_INVALID, "%s %s: %s; name a file in a directory that can be written", flag,
 	        file, strerror(errno));
+}
+
+bool
+receipt_spares(struct arena *arena, const char *flag, const char *file, const char *policy)
+{
+	char state[PATH_MAX];
+	struct stat there, st;
+
+	if (!file || lstat(file, &there) < 0 || !S_ISREG(there.st_mode) || !state_locate(state))
+		return true;
+
+	const char *const needed[][2] = {
+		{ "the signing key", named_key(NULL) },
+		{ "the host's key", arena_printf(arena, "%s/keys/" SIGNING_FILE, state) },
+		{ "the ledger", arena_printf(arena, "%s/ledger/" ENTRIES, state) },
+		{ "the policy", policy ? policy : getenv("BULKHEAD_POLICY") },
+	};
+	for (size_t i = 0; i < LEN(needed); i++)
+		if (needed[i][1] && stat(needed[i][1], &st) == 0 && same_file(&st, &there))
+			return fail(STATUS_INVALID, "%s %s would replace %s; name another file",
+			    flag, file, needed[i][0]);
+	return true;
 }
 
 static bool

@@ -62,6 +62,8 @@ void pipeline_wait(struct pipeline *);
 /* receipt.c */
 bool receipt_is_stream(const char *file);
 bool receipt_can_be_saved(const char *flag, const char *file);
+/* Is the file none of those that a run needs? Call it after pipeline_use_key(). */
+bool receipt_spares(struct arena *, const char *flag, const char *file, const char *policy);
 /* Returns where it went: `file`, or else a new file in the state directory. */
 const char *receipt_save(struct arena *, const char *file, struct str receipt);
 
