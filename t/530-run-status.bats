@@ -140,3 +140,13 @@ check its #! line, and that for CRLF"
 	run -0 sh -c "${stderr_lines[0]#*to export: }"
 	same "$(<"my dir/one")" 1
 }
+
+@test "exporting what a failed run left gets a warning, even with -q" {
+	run -3 brun --out made sh -c 'echo half >made; exit 3'
+	same "$output" "b-export: the run did not succeed, but 1 of its changes was exported"
+	same "$(<made)" half
+	run -3 brun --out made sh -c 'exit 3'
+	same "$output" ""
+	run -0 brun --out made sh -c 'echo whole >made'
+	same "$output" ""
+}

@@ -109,6 +109,9 @@ tell(const struct exporter *x, const struct transfer *t, const struct json *reco
 		        : x->no_controls
 		        ? "security controls, .git, the policy or the state directory"
 		        : ".git, the policy or the state directory");
+	if (is_filter(x) && t->written + t->deleted && !streq(json_text_at(record, "status"), "ok"))
+		say("the run did not succeed, but %" PRId64 " of its changes %s exported",
+		    t->written + t->deleted, t->written + t->deleted == 1 ? "was" : "were");
 	if (!is_filter(x) && !x->filter.quiet)
 		say("wrote %" PRId64 " file%s and deleted %" PRId64 " in %s", t->written,
 		    plural(t->written), t->deleted, t->path);
