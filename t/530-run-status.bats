@@ -150,3 +150,11 @@ check its #! line, and that for CRLF"
 	run -0 brun --out made sh -c 'echo whole >made'
 	same "$output" ""
 }
+
+@test "b-verify --text shows an output that no longer matches its receipt" {
+	brun --out made sh -c 'echo good >made'
+	echo evil >made
+	run -4 --separate-stderr b-verify --text --require subject=made "$T/receipt"
+	holds "${lines[-2]}" ": not verified"
+	holds "${lines[-1]}" made
+}

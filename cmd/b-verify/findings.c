@@ -19,11 +19,15 @@ findings_print(const struct findings *f, bool text)
 	AUTO_BUF struct buf out = { 0 };
 	struct record r = { .arena = &arena };
 
-	if (f->status == STATUS_OK || text)
+	if (f->status == STATUS_OK)
 		return (int)f->status;
 	error_set(f->status, "%.*s", (int)f->reason.n, f->reason.p);
 	record_for_input(&r);
-	json_write(&out, r.json);
-	buf_putc(&out, '\n');
+	if (text) {
+		summary_for_people(&out, &arena, r.json);
+	} else {
+		json_write(&out, r.json);
+		buf_putc(&out, '\n');
+	}
 	return (int)max64(f->status, cli_print(buf_str(&out)));
 }
