@@ -158,3 +158,17 @@ check its #! line, and that for CRLF"
 	holds "${lines[-2]}" ": not verified"
 	holds "${lines[-1]}" made
 }
+
+@test "b-run, b-verify and b-report name what the snapshot omits" {
+	mkfifo 'a pipe'
+	try 0 true
+	holds "${stderr_lines[0]}" "or no plain file; 1 path: 'a pipe'"
+	holds "$(b-verify --text "$T/receipt")" "omitted   1 path: 'a pipe'"
+	holds "$(b-verify "$T/receipt" | b-report --html)" "1 path: "
+}
+
+@test "--park says so if there was nothing to park" {
+	try 0 --park "$T/request" true
+	same "${stderr_lines[0]}" "b-run: the policy asked for no approval, so nothing was parked"
+	[ ! -e "$T/request" ]
+}

@@ -86,6 +86,7 @@ add_request(struct result *r)
 	if (has(r, "inputs"))
 		fact(r, "inputs", "%" PRId64 " file%s, %s", files, plural(files),
 		    shown_size(r->arena, number_at(r->record, "inputs.bytes", -1)));
+	fact_if(r, "omitted", inputs_omitted(r->arena, r->record));
 	fact_if_there(r, "source", "inputs.source");
 	fact_if_there(r, "commit", "inputs.commit");
 	fact_if_there(r, "image", "inputs.image.sha256");

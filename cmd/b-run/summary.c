@@ -138,6 +138,11 @@ outcome_tell(struct arena *a, const struct outcome *o)
 	if (o->quiet || !seal || !o->receipt)
 		return;
 	tell_sandbox(o->record);
+	if (started && inputs_omitted(a, o->record))
+		say("the snapshot omits what is unreadable, private or no plain file; %s",
+		    inputs_omitted(a, o->record));
+	if (started && o->may_park)
+		say("the policy asked for no approval, so nothing was parked");
 	if (started && run_vm(a, run))
 		say("in %s: %s; " GUESTS_WORD, run_vm(a, run), run_vm_images(a, run));
 	if (json_at(o->record, "run.private") && !json_get(o->record, "range") && !reason)

@@ -218,6 +218,7 @@ summary_for_people(struct buf *out, struct arena *a, const struct json *r)
 		row(out, "replays", "receipt %.16s", word_at(a, r, "context.replay.receipt"));
 	if (json_get(r, "inputs"))
 		describe_inputs(out, a, json_get(r, "inputs"));
+	row_if(out, "omitted", inputs_omitted(a, r));
 	if (json_at(r, "run.vm"))
 		describe_vm(out, a, json_get(r, "run"));
 	if (json_is_true(json_at(r, "run.started"))) {

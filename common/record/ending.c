@@ -203,3 +203,15 @@ bulla_verdict(struct arena *arena, const struct json *record)
 		    &text, "; %" PRId64 " unsigned member%s dropped", dropped, plural(dropped));
 	return arena_str(arena, buf_str(&text));
 }
+
+const char *
+inputs_omitted(struct arena *arena, const struct json *record)
+{
+	const struct json *paths = json_at(record, "inputs.omitted.paths");
+	int64_t count = json_to_int(json_at(record, "inputs.omitted.count"), 0);
+
+	return count
+	    ? arena_printf(arena, "%" PRId64 " path%s: %s%s", count, plural(count),
+	          shell_words(arena, paths), count > (int64_t)json_count(paths) ? " ..." : "")
+	    : NULL;
+}

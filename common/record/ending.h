@@ -15,6 +15,8 @@ const char *rule_verdict(struct arena *, const struct json *record);
 const char *decision_tightening(struct arena *, const struct json *record);
 /* What b-verify found of its approval: "yes, from alice"; or NULL. */
 const char *approval_in_words(struct arena *, const struct json *record);
+/* What could not be admitted: "2 paths: a b"; or NULL. */
+const char *inputs_omitted(struct arena *, const struct json *record);
 /* What a runner with no cell did: "made domain coder, ...", or NULL. */
 const char *run_deed(struct arena *, const struct json *run);
 /* That its outputs are held back, and why; or NULL. A receipt can't know of a later release. */
