@@ -63,7 +63,7 @@ grant() {
 sandbox s ok held: null
 escalate e refused none: rule \"e\" asks for a person's approval, and there is none; see b-token(1)
 deny d refused none: denied by rule \"d\": not today
-deny null refused none: no rule of the policy allows this; \"b-policy explain\" shows why"
+deny null refused none: no rule of the policy allows this; \"b-policy explain COMMAND\" shows why"
 }
 
 @test "with no b-ledger begin, the runner itself refuses an escalated request" {

@@ -76,7 +76,7 @@ tree() {
 	same "$output" Linux
 	PATH=.:$PWD:$PATH run -127 brun only-here
 	same "${lines[0]}" "b-run: only-here: not found on the cell's PATH; \
-for a file of the workspace write ./only-here"
+if it is a file of the workspace, write ./only-here"
 	run -0 brun ./only-here
 	same "$output" impostor
 }

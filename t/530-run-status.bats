@@ -71,7 +71,7 @@ try() {
 	chmod +x script
 	try 127 ./script
 	same "${stderr_lines[0]}" "b-run: /workspace/script: its interpreter is not in the cell; \
-check its #! line, and that for CRLF"
+check its #! line, which must not end in CRLF"
 }
 
 @test "a file that can't be executed gives 126; one with no #! line is a shell script" {

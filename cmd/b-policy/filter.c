@@ -208,7 +208,7 @@ why_denied(struct arena *arena, enum op op, const struct ruling *r)
 		return r->reason;
 	if (!r->rule->name)
 		return op == OP_EXEC
-		    ? "no rule of the policy allows this; \"b-policy explain\" shows why"
+		    ? "no rule of the policy allows this; \"b-policy explain COMMAND\" shows why"
 		    : "no rule of the policy allows this; to see why, give the same to b-canon and "
 		      "pipe it to b-policy explain";
 	return arena_printf(arena, "denied by rule \"%s\"%s%s", r->rule->name,

@@ -46,11 +46,13 @@ cant_execute(struct run *run, int cause, bool exists)
 		return fail(STATUS_FAILED, "%s: not found; to set a variable, use --env", exe);
 	if (*exe != '/')
 		return fail(STATUS_FAILED,
-		    "%s: not found on the cell's PATH; for a file of the workspace write ./%s", exe,
-		    exe);
+		    "%s: not found on the cell's PATH; if it is a file of the workspace, write "
+		    "./%s",
+		    exe, exe);
 	if (absent && exists)
 		return fail(STATUS_FAILED,
-		    "%s: its interpreter is not in the cell; check its #! line, and that for CRLF",
+		    "%s: its interpreter is not in the cell; check its #! line, which must not end "
+		    "in CRLF",
 		    exe);
 	return fail(
 	    STATUS_FAILED, "%s: %s", exe, absent ? "no such file in the cell" : strerror(cause));
