@@ -163,7 +163,7 @@ check its #! line, which must not end in CRLF"
 	mkfifo 'a pipe'
 	try 0 true
 	holds "${stderr_lines[0]}" "or no plain file; 1 path: 'a pipe'"
-	holds "$(b-verify --text "$T/receipt")" "omitted   1 path: 'a pipe'"
+	holds "$(b-verify --text "$T/receipt")" "omitted  1 path: 'a pipe'"
 	holds "$(b-verify "$T/receipt" | b-report --html)" "1 path: "
 }
 
