@@ -123,7 +123,11 @@ swap_in(struct swap *swap, struct buf *out, enum part part, struct str header, s
 		return replace(swap, out, part, header, text);
 	if (!replace(swap, &swapped, part, header, buf_str(&login)))
 		return false;
-	buf_puts(out, "Basic ");
-	base64_encode(out, buf_str(&swapped));
+	if (str_eq(buf_str(&swapped), buf_str(&login))) {
+		buf_put(out, text);
+	} else {
+		buf_puts(out, "Basic ");
+		base64_encode(out, buf_str(&swapped));
+	}
 	return true;
 }
