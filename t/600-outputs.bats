@@ -65,7 +65,7 @@ files() {
 
 @test "outputs are exported after a failure, but are not subjects" {
 	run -7 brun --out junit.xml sh -c 'echo failures >junit.xml; exit 7'
-	same "$output" ""
+	same "$output" "b-export: the run did not succeed, but 1 of its changes was exported"
 	same "$(cat junit.xml)" failures
 	same "$(subjects)" ""
 }
@@ -73,7 +73,7 @@ files() {
 @test "a missing output fails the run, and the others still arrive" {
 	run -1 brun --out made --out 'absent*' touch made
 	local cure="--out names a path from the top of the workspace"
-	same "$output" "b-run: the output absent* is missing; $cure"
+	same "${lines[-1]}" "b-run: the output absent* is missing; $cure"
 	same "$(field '[.status, .run.exit, .run.outputs.declared.missing]')" \
 		'["failed",0,["absent*"]]'
 	same "$(files)" made
