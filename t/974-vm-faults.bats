@@ -91,6 +91,27 @@ over() {
 		'["unsealed",false,"landlock",["wall"],"none"]'
 }
 
+# bats test_tags=user
+@test "QEMU starts for neither a changed image nor a denied request" {
+	need strace
+	local traced=(strace -f --seccomp-bpf -o "$T/trace" -e trace=execve b-run -q --vm "$VM" true)
+	cp "$(sed -n 's/^kernel=//p' "$VM")" "$T/kernel"
+	sed -i "s#^kernel=.*#kernel=$T/kernel#" "$VM"
+	run -0 "${traced[@]}"
+	holds "$(<"$T/trace")" "execve(\"$QEMU"
+
+	echo >>"$T/kernel"
+	run -125 "${traced[@]}"
+	holds "$output" "$T/kernel is not the file that $VM pins"
+	lacks "$(<"$T/trace")" "execve(\"$QEMU"
+
+	truncate -s -1 "$T/kernel"
+	policy <<<'default: deny'
+	run -126 "${traced[@]}"
+	lacks "$(<"$T/trace")" "execve(\"$QEMU"
+	nothing_is_left
+}
+
 # bats test_tags=root
 @test "a root that changes under a running guest voids the run" {
 	cp "$GUEST/root.erofs" "$T/root"
