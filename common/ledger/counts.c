@@ -34,6 +34,9 @@ counts_bytes(int64_t tasks)
 static bool
 count_again(int fd, struct node *node, int64_t at, int64_t index, int64_t *number)
 {
+	errno = EBADMSG;
+	if (node->count < 1 || node->count - 1 > node->counted)
+		return false;
 	node->count += index > node->counted;
 	node->counted = max64(node->counted, index);
 	*number = node->count;
