@@ -34,6 +34,10 @@ const char *input_path(struct str);
 int scratch(void);
 const char *scratch_path(void);
 void scratch_put(int dir, const char *path, struct str content);
+/* The ledger of a state directory. */
+struct ledger;
+void scratch_ledger_open(struct ledger *, int dir);
+void scratch_ledger_close(struct ledger *);
 
 /* Our signatures, the samples' and those of one witness are trusted. */
 const struct signing_key *test_key(void);
