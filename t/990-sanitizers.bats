@@ -14,8 +14,10 @@ setup() {
 
 # replays NAME FILE...
 replays() {
-	run -0 "$SAN/fuzz-$1" "${@:2}"
-	same "$(grep -c '^Executed ' <<<"$output")" $(($# - 1))
+	run -0 --separate-stderr "$SAN/fuzz-$1" "${@:2}"
+	same "$(grep -c '^Executed ' <<<"$stderr")" $(($# - 1))
+	# What goes to standard output escapes the harness's checks, and floods the log.
+	same "$output" ''
 }
 
 @test "every harness takes all of its corpus" {

@@ -13,7 +13,7 @@ enum {
 	KEYS_SHOWN = 8
 };
 
-static struct {
+static struct page {
 	struct buf index, runs;
 	struct timeline timeline;
 	int64_t sections[STATUS_FORGED + 1], left_out;
@@ -188,6 +188,10 @@ end(struct buf *out, const struct totals *t)
 	    "cell, and <i>reported</i> if there is only the word of what built it. What is "
 	    "<i>unpinned</i> could be read by the run, and no digest covers it. Times are in UTC. "
 	    "Made by b-report " BULKHEAD_VERSION ".</footer>\n</main></body></html>\n");
+	buf_free(&page.index);
+	buf_free(&page.runs);
+	arena_free(&page.timeline.arena);
+	page = (struct page){ .first = NEVER };
 }
 
 const struct format html_format = { add, end };

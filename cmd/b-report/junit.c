@@ -114,6 +114,9 @@ end(struct buf *out, const struct totals *totals)
 	buf_puts(out, " skipped=\"0\">\n");
 	put_cases(out);
 	buf_puts(out, "</testsuite>\n</testsuites>\n");
+	buf_free(&cases);
+	buf_free(&names);
+	total_ms = 0;
 }
 
 const struct format junit_format = { add, end };

@@ -32,7 +32,7 @@ struct totals {
 /* Both append what can be written already. */
 struct format {
 	void (*add)(struct buf *, const struct result *);
-	void (*end)(struct buf *, const struct totals *);
+	void (*end)(struct buf *, const struct totals *); /* and forget what was added */
 };
 
 extern const struct format tap_format, junit_format, html_format;

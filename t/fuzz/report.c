@@ -3,10 +3,20 @@
 #include "t/fuzz/lib/fuzz.h"
 
 __typeof__(output_drain) __wrap_output_drain;
+__typeof__(output_flush) __wrap_output_flush;
+
+static struct buf written;
 
 void
 __wrap_output_drain(struct buf *out UNUSED)
 {
+}
+
+void
+__wrap_output_flush(struct buf *out)
+{
+	buf_put(&written, buf_str(out));
+	out->n = 0;
 }
 
 void
@@ -22,7 +32,9 @@ fuzz(struct arena *arena, struct str input)
 
 		formats[i]->add(&out, &r);
 		formats[i]->end(&out, &(struct totals){ .all = 1, .worst = r.status });
-		must_be_harmless(buf_str(&out));
-		MUST(!strcasestr(buf_cstr(&out), "<script") || formats[i] == &tap_format);
+		output_flush(&out);
+		must_be_harmless(buf_str(&written));
+		MUST(!strcasestr(buf_cstr(&written), "<script") || formats[i] == &tap_format);
+		buf_free(&written);
 	}
 }
