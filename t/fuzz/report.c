@@ -1,22 +1,21 @@
 /* A line that b-report is given, in each of its formats. */
+#include <unistd.h>
+
 #include "cmd/b-report/report.h"
+#include "common/base/file.h"
 #include "t/fuzz/lib/fuzz.h"
 
-__typeof__(output_drain) __wrap_output_drain;
-__typeof__(output_flush) __wrap_output_flush;
+__typeof__(write_all) __real_write_all, __wrap_write_all;
 
 static struct buf written;
 
-void
-__wrap_output_drain(struct buf *out UNUSED)
+bool
+__wrap_write_all(int fd, struct str text)
 {
-}
-
-void
-__wrap_output_flush(struct buf *out)
-{
-	buf_put(&written, buf_str(out));
-	out->n = 0;
+	if (fd != STDOUT_FILENO)
+		return __real_write_all(fd, text);
+	buf_put(&written, text);
+	return true;
 }
 
 void

@@ -68,7 +68,7 @@ $(H)swap: WRAPPED += watch_scrubber watch_secret secret_use
 $(H)relay: WRAPPED += token_new
 $(H)order: WRAPPED += blob_adopt chain_follow
 $(H)device: WRAPPED += read wire_encode
-$(H)report: WRAPPED += output_drain output_flush
+$(H)report: WRAPPED += write_all
 $(H)proposal: WRAPPED += blob_put_salted
 
 $(H)%: build/san/obj/t/fuzz/%.o $(call san,t/fuzz/lib/*) $(SAN_COMMON) $(SAN_REST)
