@@ -42,6 +42,14 @@ wrong() {
 	with allow '{"path":["/srv/a","/etcetera"]}' '{"other":"/etc/b"}' '{"path":[]}' '{}'
 }
 
+@test "a rule that bars matches all that it would allow, though a set in its glob is negated" {
+	policy <<<$'default: allow\nrules: [{arguments: {user: "[!a-z]*"}, verdict: deny}]'
+	with deny '{"user":"Xyz"}' '{"user":"1"}'
+	with allow '{"user":"xyz"}'
+	policy <<<$'default: allow\nrules: [{arguments: {path: "/srv/[!a-z]*"}, verdict: deny}]'
+	with deny '{"path":"/srv/X"}' '{"path":"//srv/./X"}'
+}
+
 @test "what climbs, or can't be read as text, is never allowed by a rule and always denied" {
 	unclear=('{"path":"/srv/../etc/b"}' '{"path":"/srv/%2e%2e/etc"}' '{"path":"/srv/a\u0000b"}'
 		'{"path":{"is":"/srv/a"}}')

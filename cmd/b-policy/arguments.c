@@ -54,6 +54,14 @@ struct tally {
 	size_t seen, matched;
 };
 
+/* Folding the case alone would narrow a negated set: [!a-z] would miss X. */
+static bool
+may_match(const char *glob, const char *text)
+{
+	return fnmatch(glob, text, 0) != FNM_NOMATCH ||
+	    fnmatch(glob, text, FNM_CASEFOLD) != FNM_NOMATCH;
+}
+
 /* A glob with a slash is for paths or URLs, and one that climbs could lead anywhere. */
 static bool
 text_matches(const struct tally *t, const char *glob, const char *text)
@@ -66,8 +74,7 @@ text_matches(const struct tally *t, const char *glob, const char *text)
 		return fnmatch(glob, text, 0) == 0;
 
 	const char *clean = path_clean(&arena, text);
-	return fnmatch(glob, text, FNM_CASEFOLD) != FNM_NOMATCH ||
-	    (clean && fnmatch(glob, clean, FNM_CASEFOLD) != FNM_NOMATCH);
+	return may_match(glob, text) || (clean && may_match(glob, clean));
 }
 
 static bool
