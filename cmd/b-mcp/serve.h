@@ -45,6 +45,9 @@ bool changes_only_refresh(
 /* Would the run's own grant admit the tree that it left? */
 bool changes_fit(const struct store *, const struct json *record, const struct manifest *changes);
 
+/* serve-index.c: do they differ only in what git can work out again? */
+bool indexes_stage_the_same(struct str then, struct str now);
+
 /* serve-result.c */
 struct outcome {
 	enum tool tool;
