@@ -24,17 +24,17 @@ H = build/san/fuzz-
 $(H)envelope $(H)record $(H)bulla $(H)bundle $(H)suite: $(call parts,b-verify,[a-ln-z]*)
 $(H)report: $(call parts,b-report,[a-ln-z]*)
 $(H)proposal: $(call parts,b-canon,canon exec fetch file named secrets values)
-$(H)policy $(H)advice: $(call parts,b-policy,advice arguments decide grant hosts lint match parse \
+$(H)policy $(H)advice $(H)arguments: $(call parts,b-policy,advice arguments decide grant hosts lint match parse \
 	question resolve rule settings)
 $(H)openshell: $(call parts,b-openshell,[a-ln-z]* middleware)
 $(H)note $(H)keys: $(call parts,b-witness,logs)
-$(H)approval: $(call parts,b-token,request show)
+$(H)approval $(H)armor: $(call parts,b-token,request show)
 $(H)git: $(call parts,b-admit,git gitdir gitindex repositories)
 $(H)archive $(H)layout: $(call parts,b-unpack,[a-ln-z]*)
 $(H)hello $(H)usage: $(call parts,b-broker,hello usage)
 $(H)broker: $(call parts,b-broker,call client forward models reply stream usage watch) \
 	$(call san,common/egress/gate)
-$(H)rpc $(H)events $(H)gateway: $(call parts,b-mcp,connect-http inlet listen-link rpc wrap-flow)
+$(H)rpc $(H)events $(H)gateway $(H)flow: $(call parts,b-mcp,connect-http inlet listen-link rpc wrap-flow)
 $(H)relay $(H)methods $(H)files: $(call parts,b-mcp,pins rpc serve-tools wrap-pending wrap-relay wrap-tools)
 $(H)files: $(call parts,b-domain,inbox)
 $(H)witness: $(call parts,b-witness,logs memory protocol)
@@ -46,8 +46,15 @@ $(H)anchor: $(call parts,b-ledger,anchor-log)
 $(H)grader: $(call parts,b-eval,folder hidden)
 $(H)statement: $(call parts,b-policy,requirement statement)
 $(H)tasks: $(call parts,b-eval,documents predictions swebench task)
-$(H)layer $(H)evidence: $(call parts,b-vm,evidence layer)
-$(H)range: $(call parts,b-range,line opening verify)
+$(H)layer $(H)evidence $(H)liaison: $(call parts,b-vm,evidence layer)
+$(H)range $(H)opening: $(call parts,b-range,line opening verify)
+$(H)armor: $(call objects,cmd/b-broker)
+$(H)refresh $(H)output: $(call parts,b-mcp,serve-index)
+$(H)output $(H)import: $(call parts,b-admit,replay scanner)
+$(H)replay: $(call parts,b-run,compare conditions replay) $(call parts,b-canon,replay) \
+	$(call san,common/replay/original)
+$(H)connection: $(call san,common/http/connection)
+$(H)routes: $(call parts,b-export,protect)
 $(H)wire build/san/unit-token: $(call san,firmware/token firmware/gesture)
 
 build/san/obj/%.o: %.c | configured
@@ -70,6 +77,9 @@ $(H)order: WRAPPED += blob_adopt chain_follow
 $(H)device: WRAPPED += read wire_encode
 $(H)report: WRAPPED += write_all
 $(H)proposal: WRAPPED += blob_put_salted
+$(H)replay: WRAPPED += original_blob blob_read manifest_load
+$(H)import: WRAPPED += bundle_open_blobs
+$(H)connection: WRAPPED += SSL_read SSL_write SSL_shutdown
 
 $(H)%: build/san/obj/t/fuzz/%.o $(call san,t/fuzz/lib/*) $(SAN_COMMON) $(SAN_REST)
 	$(SAN_LINK) -fsanitize=fuzzer $(WRAPPED:%=-Wl,--wrap=%)

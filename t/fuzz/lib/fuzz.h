@@ -38,6 +38,10 @@ void scratch_put(int dir, const char *path, struct str content);
 struct ledger;
 void scratch_ledger_open(struct ledger *, int dir);
 void scratch_ledger_close(struct ledger *);
+/* Empty the folder, and make it the state directory. */
+struct store;
+void scratch_store_open(struct store *);
+void scratch_store_close(struct store *);
 
 /* Our signatures, the samples' and those of one witness are trusted. */
 const struct signing_key *test_key(void);
