@@ -193,17 +193,6 @@ build(const struct admit *a, struct copier *copier, const struct scratch *scratc
 	return inputs_describe(a, &sum, tree, memory->inputs);
 }
 
-static bool
-still_stored(const struct admit *a, const struct json *inputs)
-{
-	struct snapshot snapshot;
-	struct summary sum;
-
-	return summary_read(inputs, &sum) && snapshot_find(&a->snapshots, &sum, &snapshot) &&
-	    faccessat(a->store.blobs, digest_hex(sum.root).s, F_OK, 0) == 0 &&
-	    faccessat(a->store.blobs, digest_hex(sum.times).s, F_OK, 0) == 0;
-}
-
 static struct json *
 take_snapshot(const struct admit *a, struct source *source, const char *path)
 {
@@ -213,7 +202,7 @@ take_snapshot(const struct admit *a, struct source *source, const char *path)
 	struct memory memory;
 
 	memory_load(a, source->arena, path, &memory);
-	if (digest_eq(fingerprint, memory.fingerprint) && still_stored(a, memory.inputs))
+	if (digest_eq(fingerprint, memory.fingerprint) && section_stored(a, memory.inputs))
 		return memory.inputs;
 
 	signal(SIGIO, SIG_IGN); /* how the kernel would ask for a lease back */

@@ -1,6 +1,7 @@
 /* What the operator can change in a domain once it is made. Each act is in the ledger. */
 #include "cmd/b-domain/subject.h"
 #include "cmd/b-domain/verbs.h"
+#include "common/ledger/ledger.h"
 
 enum {
 	FLAG_PROPOSE = FLAG_LONG,
@@ -47,7 +48,7 @@ amend(struct subject *s, const char *member, const char *reason)
 	json_set_text(act, "root", s->domain.root);
 	json_set_text(act, "by", "operator");
 	json_set_text(act, "reason", reason);
-	return domains_notice(&s->all, member, act) &&
+	return state_notice(s->all.state, member, act) &&
 	        journal_add(&s->journal, act, EVENT_DURABLE) &&
 	        domain_put(&s->all, &s->arena, &s->domain, false)
 	    ? STATUS_OK

@@ -5,8 +5,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "common/domain/domain.h"
 #include "common/egress/servers.h"
+#include "common/ledger/ledger.h"
 
 #define TOOL_PINS "mcp/pins"
 
@@ -91,10 +91,9 @@ pins_forget(const char *server, char **tools)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct json *notice = json_new(&arena, JSON_OBJECT), *pins;
-	struct domains domains;
 	struct state state;
 
-	if (!server_name_ok(server) || !state_open(&state) || !domains_open(&domains, &state))
+	if (!server_name_ok(server) || !state_open(&state))
 		return false;
 
 	AUTO_CLOSE int dir = lock(&state);
@@ -110,5 +109,5 @@ pins_forget(const char *server, char **tools)
 			return fail(STATUS_INVALID, "%s has no pinned tool \"%s\"", server, *tools);
 		json_push_text(json_get(notice, "tools"), *tools);
 	}
-	return domains_notice(&domains, "unpin", notice) && save(dir, server, pins);
+	return state_notice(&state, "unpin", notice) && save(dir, server, pins);
 }

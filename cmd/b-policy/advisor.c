@@ -13,6 +13,7 @@
 #include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/record/cell.h"
+#include "common/record/program.h"
 
 struct advisor {
 	struct program program;
@@ -23,30 +24,15 @@ struct advisor {
 };
 
 static bool
-can_run(const char *path)
-{
-	struct stat st;
-
-	return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
-}
-
-/* Never on the caller's PATH or from the caller's directory, which may be the workspace. */
-static bool
 find_program(struct arena *arena, char **name)
 {
-	struct str rest = str(CELL_PATH ":"), dir;
-
-	while (!strchr(*name, '/') && str_cut(&rest, ':', &dir)) {
-		char *path = arena_printf(arena, "%.*s/%s", (int)dir.n, dir.p, *name);
-
-		*name = can_run(path) ? path : *name;
-	}
+	*name = program_find(arena, *name);
 	if (**name != '/')
 		return fail(STATUS_INVALID,
 		    "can't find the advisor %s; install it, or give its absolute path in "
 		    "advisor.command",
 		    *name);
-	return can_run(*name) ||
+	return is_program(*name) ||
 	    fail(STATUS_INVALID, "can't run the advisor %s: %s", *name,
 	        access(*name, F_OK) < 0 ? strerror(errno) : "it is not an executable file");
 }

@@ -33,16 +33,6 @@ policy_state_lock(struct state *state)
 	return take_fd(&dir);
 }
 
-bool
-policy_notice(const struct state *state, const char *kind, struct json *notice)
-{
-	static struct ledger ledger;
-	static bool is_open;
-
-	is_open = is_open || ledger_open(&ledger, state);
-	return is_open && ledger_notice(&ledger, kind, notice);
-}
-
 static const char *
 marks_dir(struct arena *arena)
 {
@@ -124,7 +114,7 @@ raise_mark(struct arena *arena, const struct state *state, const struct statemen
 	json_write(&text, mark);
 	buf_putc(&text, '\n');
 	return dir >= 0 &&
-	    policy_notice(state, arena_printf(arena, "%s-accepted", s->subject->word), mark) &&
+	    state_notice(state, arena_printf(arena, "%s-accepted", s->subject->word), mark) &&
 	    (file_put(dir, mark_file(arena, s->subject, s->name), buf_str(&text), 0600, PUT_SYNC) ||
 	        fail_errno("%s/" MARKS_STATE, state->path));
 }

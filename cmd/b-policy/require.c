@@ -7,6 +7,7 @@
 #include "cmd/b-policy/signed.h"
 #include "common/base/cli.h"
 #include "common/base/text.h"
+#include "common/ledger/ledger.h"
 
 enum {
 	FLAG_MANIFEST = FLAG_LONG,
@@ -72,7 +73,7 @@ log_change(struct arena *arena, const struct state *state, const struct change *
 	    requirement ? json_copy(arena, requirement) : json_new(arena, JSON_OBJECT);
 
 	json_set_text(notice, "scope", c->scope == SCOPE_SYSTEM ? "system" : "user");
-	return policy_notice(state, c->lift ? "policy-lifted" : "policy-required", notice);
+	return state_notice(state, c->lift ? "policy-lifted" : "policy-required", notice);
 }
 
 static bool

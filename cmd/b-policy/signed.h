@@ -51,7 +51,6 @@ bool mark_admits(struct arena *, const struct statement *, bool raise);
 void marks_describe(struct buf *, struct arena *);
 /* Open the state and lock its POLICY_STATE. Closing the descriptor unlocks it. */
 int policy_state_lock(struct state *);
-bool policy_notice(const struct state *, const char *kind, struct json *notice);
 
 /* requirement.c */
 enum scope {

@@ -1,7 +1,6 @@
 /* When a command is on the host but not in the cell, find the flags that would bring it in. */
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/b-run/run.h"
@@ -9,14 +8,7 @@
 #include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/record/cell.h"
-
-static bool
-is_program(const char *path)
-{
-	struct stat st;
-
-	return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
-}
+#include "common/record/program.h"
 
 static const char *
 find_on_host(struct arena *arena, const char *name)

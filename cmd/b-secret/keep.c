@@ -13,6 +13,7 @@
 #include "common/domain/journal.h"
 #include "common/leak/leak.h"
 #include "common/leak/spell.h"
+#include "common/ledger/ledger.h"
 
 static bool
 read_typed(const char *name, struct buf *text)
@@ -78,7 +79,7 @@ notice_of(const struct order *o, const char *kind)
 static bool
 logged(const struct keeper *k, struct json *notice)
 {
-	return domains_notice(&k->domains, json_text_at(notice, "kind"), notice);
+	return state_notice(k->domains.state, json_text_at(notice, "kind"), notice);
 }
 
 /* A new value keeps the grants; and the hosts and places too, unless others are given. */

@@ -51,16 +51,6 @@ book_save(const struct book *b)
 }
 
 bool
-book_notice(const struct book *b, const char *kind, struct json *notice)
-{
-	static struct ledger ledger;
-	static bool is_open;
-
-	is_open = is_open || ledger_open(&ledger, b->state);
-	return is_open && ledger_notice(&ledger, kind, notice);
-}
-
-bool
 book_admits(const struct book *b, const struct json *record)
 {
 	const char *made = json_text_at(record, "context.time"),
@@ -135,6 +125,6 @@ book_settle(const struct book *b, const struct json *record, const struct tally 
 	}
 	json_set_text(notice, "nonce", nonce);
 	return book_save(b) &&
-	    (book_notice(b, "approval", notice) ||
+	    (state_notice(b->state, "approval", notice) ||
 	        fail_wrap(STATUS_ERROR, "the answer is spent, but could not be logged"));
 }

@@ -10,6 +10,7 @@
 #include "common/base/path.h"
 #include "common/base/signals.h"
 #include "common/base/text.h"
+#include "common/ledger/ledger.h"
 
 #define PRIVATE_MAGIC "openssh-key-v1"
 
@@ -152,7 +153,7 @@ add(const struct book *b, const struct candidate *c, const char *name)
 		json_set_text(entry, "enrolled", timestamp_now().s);
 		if (c->counter >= 0)
 			json_set_int(entry, "counter", c->counter);
-		if (!book_notice(b, "enroll", notice_of(entry)))
+		if (!state_notice(b->state, "enroll", notice_of(entry)))
 			return false;
 	}
 	if (c->handle)
@@ -219,7 +220,7 @@ revoke_keys(const struct book *b, const char *who)
 	for (size_t i = 0; i < revoked->n; i++) {
 		const struct json *entry = json_item(revoked, i);
 
-		if (!book_notice(b, "revoke", notice_of(entry)))
+		if (!state_notice(b->state, "revoke", notice_of(entry)))
 			return fail_wrap(
 			    STATUS_ERROR, "%s is revoked, but that is not in the ledger", who);
 		say("revoked %s of %s", json_text_at(entry, "id"), json_text_at(entry, "name"));

@@ -4,6 +4,7 @@
 #include "cmd/b-token/token.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/ledger/ledger.h"
 #include "common/record/ending.h"
 
 int
@@ -45,7 +46,7 @@ accept_clock(const struct state *state, struct arena *arena)
 	json_set_text(notice, "was", timestamp(json_to_int(json_get(book.roll, "clock"), 0)).s);
 	json_set_int(book.roll, "clock", time(NULL));
 	json_set_text(book.roll, "floor", timestamp_now().s);
-	return book_notice(&book, "clock", notice) && book_save(&book);
+	return state_notice(book.state, "clock", notice) && book_save(&book);
 }
 
 static struct json *

@@ -98,7 +98,6 @@ struct book {
 /* Shut out all other changes, and read it. */
 bool book_open(struct book *, const struct state *, struct arena *);
 bool book_save(const struct book *);
-bool book_notice(const struct book *, const char *kind, struct json *notice);
 void book_close(struct book *);
 /* Is this request unanswered and unexpired, by a clock that has not been set back? */
 bool book_admits(const struct book *, const struct json *record);

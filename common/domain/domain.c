@@ -6,7 +6,6 @@
 
 #include "common/base/text.h"
 #include "common/domain/sum.h"
-#include "common/ledger/ledger.h"
 
 #define DEFINITION "domain.json"
 
@@ -23,16 +22,6 @@ domains_open(struct domains *d, const struct state *state)
 	boot_id(boot);
 	*d = (struct domains){ state, state_dir(state, "domains"), -1 };
 	return d->dir >= 0 && (d->ledger = state_dir(state, "ledger")) >= 0;
-}
-
-bool
-domains_notice(const struct domains *d, const char *kind, struct json *notice)
-{
-	static struct ledger ledger;
-	static bool is_open;
-
-	is_open = is_open || ledger_open(&ledger, d->state);
-	return is_open && ledger_notice(&ledger, kind, notice);
 }
 
 bool

@@ -31,8 +31,6 @@ bool domains_open(struct domains *, const struct state *);
 	{                                                                                          \
 		(d)->ledger, MAY_EDIT                                                              \
 	}
-/* Log it in the ledger, for auditors. */
-bool domains_notice(const struct domains *, const char *kind, struct json *notice);
 
 /* But for the goal and the handler, it never changes. */
 struct domain {

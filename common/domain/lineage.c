@@ -2,6 +2,7 @@
 #include <sys/file.h>
 
 #include "common/domain/journal.h"
+#include "common/ledger/ledger.h"
 
 struct domain
 domain_heir(const struct domain *parent, const char *name)
@@ -144,7 +145,7 @@ create_root(const struct domains *all, struct arena *arena, struct domain *d)
 
 	d->root = d->name;
 	d->depth = 0;
-	return dir >= 0 && domains_notice(all, "domain", domain_to_json(arena, d)) &&
+	return dir >= 0 && state_notice(all->state, "domain", domain_to_json(arena, d)) &&
 	    journal_create(dir, birth(arena, d, NULL)) && domain_put(all, arena, d, true);
 }
 
@@ -169,7 +170,7 @@ create_child(const struct domains *all, struct journal *j, struct arena *arena, 
 	d->labels |= parent.labels;
 
 	AUTO_CLOSE int dir = claim(all, arena, d);
-	if (dir < 0 || (!nonce && !domains_notice(all, "domain", domain_to_json(arena, d))))
+	if (dir < 0 || (!nonce && !state_notice(all->state, "domain", domain_to_json(arena, d))))
 		return false;
 	json_set_int(j->state, "members", members + 1);
 	return journal_add(j, birth(arena, d, nonce), EVENT_DURABLE) &&

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/domain/journal.h"
+#include "common/ledger/ledger.h"
 
 #define RELEASED "domains/.released"
 
@@ -65,7 +66,7 @@ quarantine_release(
 	json_set_text(notice, "reason", reason);
 
 	AUTO_CLOSE int dir = state_dir(all->state, RELEASED);
-	return dir >= 0 && domains_notice(all, "release", notice) &&
+	return dir >= 0 && state_notice(all->state, "release", notice) &&
 	    (file_put(dir, mark_of(record).s, str(""), 0600, PUT_SYNC) ||
 	        fail_errno("%s/" RELEASED, all->state->path));
 }

@@ -2,6 +2,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 #include "common/domain/journal.h"
+#include "common/ledger/ledger.h"
 
 bool
 journal_thawed(const struct journal *j)
@@ -83,7 +84,7 @@ journal_freeze(struct journal *j, const struct domains *all, const char *domain,
 	json_set(j->state, "frozen", act);
 	json_set_int(j->state, "epoch", journal_epoch(j) + 1);
 	return journal_add(j, json_copy(&arena, act), EVENT_DURABLE) &&
-	    (domains_notice(all, "freeze", act) ||
+	    (state_notice(all->state, "freeze", act) ||
 	        fail_wrap(error_status(), "%s is frozen, but that is not in the ledger", j->root));
 }
 
@@ -97,7 +98,7 @@ journal_thaw(struct journal *j, const struct domains *all, const char *domain, c
 		return true;
 
 	struct json *act = act_new(&arena, j, "thaw", domain, "operator", why);
-	if (!domains_notice(all, "thaw", act))
+	if (!state_notice(all->state, "thaw", act))
 		return false;
 	json_remove(j->state, "frozen");
 	json_remove(j->state, "guard");

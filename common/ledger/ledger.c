@@ -222,3 +222,13 @@ ledger_notice(struct ledger *l, const char *kind, struct json *notice)
 
 	return fit_to_log(kind, notice) && ledger_add(l, &add, 1, NULL);
 }
+
+bool
+state_notice(const struct state *state, const char *kind, struct json *notice)
+{
+	static struct ledger ledger;
+	static bool is_open;
+
+	is_open = is_open || ledger_open(&ledger, state);
+	return is_open && ledger_notice(&ledger, kind, notice);
+}

@@ -26,6 +26,8 @@ bool ledger_open(struct ledger *, const struct state *);
 bool ledger_add(struct ledger *, struct addition *, size_t count, const struct signing_key *);
 /* Log anything else that auditors should know of, such as a change of policy. */
 bool ledger_notice(struct ledger *, const char *kind, struct json *notice);
+/* The same, in the ledger of this process's state directory, which then stays open. */
+bool state_notice(const struct state *, const char *kind, struct json *notice);
 
 /* Shut out other writers, and bring the index up to date. If it fails, there is no lock. */
 bool ledger_lock(struct ledger *);
